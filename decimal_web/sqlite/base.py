@@ -1,0 +1,39 @@
+"""Django's SQLite backend, with transactions that take turns on a file lock.
+
+SQLite's own lock is polled with growing sleeps, so under load one writer can starve. The kernel hands a file lock
+over at once, and frees it when its holder dies.
+"""
+
+import fcntl
+from pathlib import Path
+from typing import IO
+
+from django.db.backends.sqlite3 import base
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _turn: IO[bytes] | None = None
+
+    def _start_transaction_under_autocommit(self) -> None:
+        if not self.is_in_memory_db():
+            self._turn = Path(f"{self.settings_dict['NAME']}-lock").open("ab")  # noqa: SIM115
+            fcntl.flock(self._turn, fcntl.LOCK_EX)
+        try:
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._end_turn()
+            raise
+
+    def _set_autocommit(self, autocommit: bool) -> None:
+        """Django calls this when the outermost `atomic` block ends, whichever way."""
+        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        self._end_turn()
+
+    def _close(self) -> None:
+        super()._close()  # type: ignore[misc]
+        self._end_turn()
+
+    def _end_turn(self) -> None:
+        if self._turn:
+            self._turn.close()
+            self._turn = None

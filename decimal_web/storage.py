@@ -1,0 +1,107 @@
+"""Bulk writes in raw SQL, and all that they do differently on SQLite and PostgreSQL.
+
+The ORM's `bulk_create` costs four to ten times as much for each row. These functions take values as the database
+stores them, so they suit tables of numbers, text, booleans and bytes.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from operator import attrgetter
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Model
+
+Rows = Sequence[Sequence[Any]]
+
+
+def on_postgres() -> bool:
+    return connection.vendor == "postgresql"
+
+
+@contextmanager
+def workspace_turn(workspace_id: int) -> Iterator[None]:
+    """A transaction in which nobody else writes this workspace's traces, scores or owed work. It may be nested.
+
+    One lock rules out deadlocks and lost updates, so do slow work (parsing, checks, network calls) before taking it.
+    """
+    with transaction.atomic(savepoint=False):
+        if on_postgres():
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(%s)", [workspace_id])
+        yield
+
+
+@cache
+def columns_of(model: type[Model]) -> tuple[str, ...]:
+    return tuple(field.attname for field in model._meta.concrete_fields)
+
+
+def reserve_ids(model: type[Model], count: int) -> Sequence[int]:
+    """Ascending keys for rows that this transaction is about to insert."""
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if on_postgres():
+            cursor.execute("SELECT nextval(%s) FROM generate_series(1, %s)", [f"{table}_id_seq", count])
+            return sorted(row[0] for row in cursor.fetchall())
+        cursor.execute("SELECT coalesce(max(seq), 0) + 1 FROM sqlite_sequence WHERE name = %s", [table])
+        (first,) = cursor.fetchone()
+        return range(first, first + count)
+
+
+def insert(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
+    if not rows:
+        return
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if not on_postgres():
+            cursor.executemany(_insert_sql(model, tuple(columns)), rows)
+            return
+        with cursor.copy(f"COPY {model._meta.db_table} ({_quoted(columns)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:
+    columns = columns_of(model)
+    insert(model, columns, list(map(attrgetter(*columns), objects)))
+
+
+def upsert(model: type[Model], keys: Sequence[str], values: Sequence[str], rows: Rows, *, add: bool = False) -> None:
+    """Write rows of `keys` then `values`. Where the keys are there already, replace the values or `add` to them."""
+    _execute_many(_upsert_sql(model, tuple(keys), tuple(values), add), rows)
+
+
+def update(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
+    """Each row holds the values of `columns`, then the id."""
+    assignments = ", ".join(f'"{column}" = %s' for column in columns)
+    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
+
+
+def delete(model: type[Model], keys: Sequence[str], rows: Rows) -> None:
+    """Each row holds the values of `keys`. Nothing cascades."""
+    match = " AND ".join(f'"{key}" = %s' for key in keys)
+    _execute_many(f"DELETE FROM {model._meta.db_table} WHERE {match}", rows)
+
+
+def _execute_many(sql: str, rows: Rows) -> None:
+    if rows:
+        with connection.cursor() as cursor:
+            cursor.executemany(sql, rows)
+
+
+def _quoted(columns: Sequence[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+@cache
+def _insert_sql(model: type[Model], columns: tuple[str, ...]) -> str:
+    return f"INSERT INTO {model._meta.db_table} ({_quoted(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+
+
+@cache
+def _upsert_sql(model: type[Model], keys: tuple[str, ...], values: tuple[str, ...], add: bool) -> str:
+    table = model._meta.db_table
+    assignment = f'"{{0}}" = {table}."{{0}}" + excluded."{{0}}"' if add else '"{0}" = excluded."{0}"'
+    assignments = ", ".join(map(assignment.format, values))
+    return f"{_insert_sql(model, keys + values)} ON CONFLICT ({_quoted(keys)}) DO UPDATE SET {assignments}"

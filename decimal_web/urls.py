@@ -1,0 +1,29 @@
+"""Every app lists its own routes in `api_patterns` and `page_patterns`."""
+
+from importlib import import_module
+
+from django.urls import include, path
+
+# Where two routes could match one path, the earlier app wins.
+APPS = [
+    import_module(f"{app}.urls")
+    for app in (
+        "decimal_web.accounts",
+        "decimal_web.jobs",
+        "evals.ingest",
+        "evals.verdicts",
+        "evals.evaluators",
+        "evals.compatibility",
+        "evals.runs",
+        "evals.datasets",
+        "evals.review",
+        "evals.alerts",
+        "traces.agents",
+        "evals.dashboard",
+    )
+]
+
+urlpatterns = [
+    path("api/v1/", include([route for app in APPS for route in app.api_patterns])),
+    *(route for app in APPS for route in app.page_patterns),
+]
