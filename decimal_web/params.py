@@ -14,7 +14,7 @@ from django.urls.converters import IntConverter, StringConverter
 
 from decimal_web.accounts.access import Caller, Handler
 from decimal_web.bodies import read_body
-from decimal_web.text import REPLACEMENT, check_depth, convert, parse_json, replace_text, without_nul
+from decimal_web.text import check_depth, convert, parse_json, without_nul
 
 
 class NameConverter(StringConverter):
@@ -73,9 +73,9 @@ def from_fields(fields: QueryDict, shape: Any) -> Any:
 
 def from_json(data: bytes, shape: Any) -> Any:
     """An empty body counts as `{}`: the client sends some POSTs so."""
-    value = parse_json(data) if data.strip() else {}
+    value = parse_json(data, keep_nul=False) if data.strip() else {}
     check_depth(value)
-    return convert(replace_text(value, "\0", REPLACEMENT) if b"\\u0000" in data else value, shape)
+    return convert(value, shape)
 
 
 @cache

@@ -4,15 +4,16 @@ The ORM's `bulk_create` costs four to ten times as much for each row. These func
 stores them, so they suit tables of numbers, text, booleans and bytes.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection, transaction
 from django.db.models import Model
 
+T = TypeVar("T")
 Rows = Sequence[Sequence[Any]]
 
 
@@ -36,6 +37,26 @@ def workspace_turn(workspace_id: int) -> Iterator[None]:
 @cache
 def columns_of(model: type[Model]) -> tuple[str, ...]:
     return tuple(field.attname for field in model._meta.concrete_fields)
+
+
+def in_chunks(values: Collection[T], size: int = 500) -> Iterator[list[T]]:
+    """For `IN` lists: SQLite takes only so many parameters."""
+    ordered = list(values)
+    for first in range(0, len(ordered), size):
+        yield ordered[first : first + size]
+
+
+def select_in(
+    model: type[Model], columns: Sequence[str], workspace_id: int, key: str, values: Collection[Any]
+) -> list[Any]:
+    """Tuples of `columns`, from the workspace's rows whose `key` is among `values`."""
+    select = f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE workspace_id = %s AND "{key}"'
+    rows = []
+    with connection.cursor() as cursor:
+        for chunk in in_chunks(values):
+            cursor.execute(f"{select} IN ({', '.join(['%s'] * len(chunk))})", [workspace_id, *chunk])
+            rows += cursor.fetchall()
+    return rows
 
 
 def reserve_ids(model: type[Model], count: int) -> Sequence[int]:

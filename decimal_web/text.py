@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Container
 from typing import Annotated, Any
 
 import msgspec
@@ -15,6 +16,7 @@ REPLACEMENT = "\ufffd"
 TOO_DEEP = f"The JSON is nested more than {JSON_DEPTH} levels deep, which is the limit."
 # Escaped backslashes and whole pairs are matched first, so that the group holds only a lone half.
 _SURROGATE_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+_NUL_ESCAPES = re.compile(r"\\\\|(\\u0000)")
 
 
 def without_nul(text: str) -> str:
@@ -22,10 +24,12 @@ def without_nul(text: str) -> str:
     return text.replace("\0", REPLACEMENT)
 
 
-def parse_json(data: bytes | str) -> Any:
+def parse_json(data: bytes | str, *, keep_nul: bool = True) -> Any:
     """JSON as Python's own `json` writes it. NaN and Infinity become text, and half an emoji becomes U+FFFD."""
     try:
         text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
+        if not keep_nul and "\\u0000" in text:
+            text = _NUL_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
         if "\\ud" in text or "\\uD" in text:
             text = _SURROGATE_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
         return json.loads(text, parse_constant=str)
@@ -49,14 +53,17 @@ def check_depth(value: Any) -> None:
     raise Invalid(TOO_DEEP)
 
 
-def replace_text(value: Any, old: str, new: str) -> Any:
-    """A copy of a JSON value with `old` replaced in every string and key."""
+def map_text(value: Any, change: Callable[[str], str], keep: Container[str] = ()) -> Any:
+    """A copy of a JSON value with `change` applied to its strings, except those directly under a key in `keep`."""
     if isinstance(value, str):
-        return value.replace(old, new)
+        return change(value)
     if isinstance(value, list):
-        return [replace_text(item, old, new) for item in value]
+        return [map_text(item, change, keep) for item in value]
     if isinstance(value, dict):
-        return {key.replace(old, new): replace_text(item, old, new) for key, item in value.items()}
+        return {
+            key: item if key in keep and isinstance(item, str) else map_text(item, change, keep)
+            for key, item in value.items()
+        }
     return value
 
 

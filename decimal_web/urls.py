@@ -8,6 +8,7 @@ from django.urls import include, path
 APPS = [
     import_module(f"{app}.urls")
     for app in (
+        "decimal_web.api",
         "decimal_web.accounts",
         "decimal_web.jobs",
         "evals.ingest",
@@ -15,6 +16,7 @@ APPS = [
         "evals.evaluators",
         "evals.compatibility",
         "evals.runs",
+        "evals.files",
         "evals.datasets",
         "evals.review",
         "evals.alerts",

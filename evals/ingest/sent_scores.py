@@ -1,0 +1,59 @@
+"""Scores from outside this server: those sent with a trace, and pushes."""
+
+from collections.abc import Sequence
+
+from decimal_web.text import without_nul
+from evals.evaluators.catalog import area_of_template
+from evals.verdicts.builtins import BUILT_IN_NAMES
+from evals.verdicts.models import Score
+from evals.verdicts.scorecard import Scorecard
+from evals.verdicts.terms import PASS_MARK, SERVER_SOURCES, Area, State
+from evals.verdicts.writer import changing
+from traces.formats.values import check_trace_limits
+from traces.record import SentScore
+
+
+def put_arriving_scores(card: Scorecard, scores: Sequence[SentScore]) -> None:
+    for sent in scores:
+        if sent.name not in BUILT_IN_NAMES:
+            card.put(_score(sent, pushed=False))
+
+
+def push_scores(workspace_id: int, trace_id: int, scores: Sequence[SentScore]) -> Scorecard | None:
+    """None when the trace has just been deleted."""
+    with changing(workspace_id, [trace_id]) as changes:
+        if card := changes.get(trace_id):
+            for sent in scores:
+                card.put(_score(sent, pushed=True))
+            check_trace_limits(scores=sum(score.source not in SERVER_SOURCES for score in card.scores.values()))
+    return card
+
+
+def _score(sent: SentScore, *, pushed: bool) -> Score:
+    if sent.score is None:
+        state = State.ERROR
+    else:
+        state = State.PASSED if (sent.score >= PASS_MARK if sent.passed is None else sent.passed) else State.FAILED
+    return Score(
+        name=without_nul(sent.name),
+        # A sender cannot speak for this server's own checks.
+        source="sdk" if sent.source in SERVER_SOURCES else without_nul(sent.source),
+        state=state,
+        score=sent.score,
+        area=_area(sent),
+        direct=not pushed,
+        pushed=pushed,
+        source_label=sent.source_label,
+        reason=sent.reason,
+    )
+
+
+def _area(sent: SentScore) -> str:
+    category = sent.category.strip().lower()
+    if category == "compatibility":
+        return ""
+    # A bare "quality" is what the client sends for every score, so it names no area.
+    named = category.removeprefix("quality:")
+    if category != "quality" and named in Area.__members__.values():
+        return named
+    return area_of_template(sent.name) or Area.QUALITY

@@ -1,0 +1,80 @@
+"""Turns a filter's fields into conditions on traces, each with the rollup columns that count it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import Exists, OuterRef, Q
+
+from evals.verdicts.counters import COUNTERS
+from evals.verdicts.figures import BUILT_IN_COUNTS
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.models import Score
+from evals.verdicts.terms import BUILT_IN, State
+from traces.formats.values import hex_id
+
+_COUNTED_AS: dict[str, dict[str, tuple[str, ...]]] = {
+    "status": {"success": ("succeeded",), "error": ("errored",)},
+    "verdict": {
+        "pass": ("passed",),
+        "fail": ("failed",),
+        "review": ("review",),
+        "unevaluated": ("unevaluated",),
+        "evaluated": ("passed", "failed", "review"),
+    },
+    "machine_verdict": {"pass": ("machine_passed",), "evaluated": ("machine_evaluated",)},
+    "marked": {"failure": ("failures",), "disputed": ("disputed",), "incomplete": ("incomplete",)},
+    "compat_status": {name: (name,) for name in ("keep", "repair", "replay", "drop")},
+}
+NOTHING = Q(id__in=[])
+
+
+class Condition(NamedTuple):
+    query: Q
+    terms: tuple[str, ...] = ()  # Columns to add up, or with a leading minus to subtract. None where no rollup counts.
+    of_checks: bool = False  # The columns are those of the check rollups.
+
+
+def conditions_of(wanted: TraceFilter) -> Iterator[Condition]:
+    """For every field but the search and those that are keys of the rollups."""
+    for field, choices in _COUNTED_AS.items():
+        if value := getattr(wanted, field):
+            yield _counted(choices[value]) if value in choices else Condition(Q(**{field: value}))
+    if wanted.area:
+        yield _counted(_result_terms((f"{wanted.area}_graded",), (f"{wanted.area}_failed",), wanted.area_result))
+    if wanted.check:
+        yield _built_in(wanted.check, wanted.result) if wanted.source == BUILT_IN else _check(wanted)
+    # `> ''` repeats the condition of a partial index, without which SQLite would not use it.
+    if wanted.session_id:
+        yield Condition(Q(session_id=wanted.session_id, session_id__gt=""))
+    if wanted.parent_trace_id:
+        yield Condition(Q(parent_uid=hex_id(wanted.parent_trace_id), parent_uid__gt=""))
+    if wanted.manifest_id:
+        yield Condition(Q(manifest_uid=hex_id(wanted.manifest_id), manifest_uid__gt=""))
+
+
+def _counted(terms: tuple[str, ...]) -> Condition:
+    """The terms that add are disjoint, and one that subtracts lies within them."""
+    added = Q(*(COUNTERS[term].query for term in terms if term[0] != "-"), _connector=Q.OR)
+    return Condition(Q(added, *(~COUNTERS[term[1:]].query for term in terms if term[0] == "-")), terms)
+
+
+def _result_terms(scored: tuple[str, ...], failed: tuple[str, ...], result: str | None) -> tuple[str, ...]:
+    return {None: scored, "failed": failed, "passed": (*scored, *(f"-{term}" for term in failed))}[result]
+
+
+def _built_in(name: str, result: State | None) -> Condition:
+    if (name, result) == ("has_output", State.NOT_APPLICABLE):
+        return Condition(COUNTERS["settled"].query & Q(has_output=None), ("settled", "-answered", "-blank"))
+    if name not in BUILT_IN_COUNTS or result not in (None, State.PASSED, State.FAILED):
+        return Condition(NOTHING)
+    if (name, result) == ("completion", State.PASSED):
+        return _counted(("succeeded",))
+    return _counted(_result_terms(*BUILT_IN_COUNTS[name], result))
+
+
+def _check(wanted: TraceFilter) -> Condition:
+    states = (str(wanted.result),) if wanted.result else ("passed", "failed")
+    scores = Score.objects.filter(trace_id=OuterRef("id"), name=wanted.check or "", state__in=states)
+    if not wanted.source:  # Two sources may score one trace under one name, so the rollups would count it twice.
+        return Condition(Q(Exists(scores)))
+    return Condition(Q(Exists(scores.filter(source=wanted.source))), states, of_checks=True)

@@ -1,0 +1,76 @@
+"""Reads the rollups. No figure comes from scanning traces."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from django.db.models import BigIntegerField, QuerySet, Sum
+from django.db.models.functions import Cast, Coalesce
+
+from decimal_web.clock import DAY, HOUR, now_us
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.rollups import HOURS_READ
+from traces.agents.models import Agent
+
+R = TypeVar("R", TraceRollup, CheckRollup)
+
+# For each built-in check, the columns that count the traces it scored, and those that it failed. A leading minus
+# subtracts.
+BUILT_IN_COUNTS = {
+    "completion": (("settled",), ("settled", "-succeeded")),
+    "has_output": (("answered", "blank"), ("blank",)),
+    "tool_compliance": (("settled",), ("tool_failed",)),
+    "latency": (("settled",), ("slow",)),
+    "token_efficiency": (("settled",), ("token_heavy",)),
+}
+
+
+def bucket_size(scope: TraceFilter) -> int | None:
+    """HOUR or DAY: the rollups that cover the scope's time range exactly. None when neither does."""
+    since, until = scope.time_range()
+    edges = [edge for edge in (since, until) if edge is not None]
+    recent = since is not None and since >= now_us() - HOURS_READ
+    if scope.days != 1 and all(edge % DAY == 0 for edge in edges):
+        return DAY
+    return HOUR if recent and all(edge % HOUR == 0 for edge in edges) else None
+
+
+def agent_id_of(workspace_id: int, name: str) -> int:
+    """0, which matches no row, for an agent that does not exist."""
+    return Agent.objects.filter(workspace_id=workspace_id, name=name).values_list("id", flat=True).first() or 0
+
+
+def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySet[R]:
+    """The rollups for the scope's agent, time, kind, environment and version. Its other fields are not applied."""
+    since, until = scope.time_range()
+    owner = {"agent_id": agent_id_of(workspace_id, scope.agent_name)} if scope.agent_name else {}
+    conditions = {
+        # Django would write a bare `NOT hourly`, which SQLite cannot look up in an index.
+        "hourly__in": [bucket_size(scope) == HOUR],
+        "bucket_us__gte": since,
+        "bucket_us__lt": until,
+        "is_evaluation": scope.kind == "evaluation" if scope.kind else None,
+        "environment": scope.environment,
+        "version": scope.version,
+    }
+    given = {name: value for name, value in conditions.items() if value is not None}
+    return model.objects.filter(**(owner or {"workspace_id": workspace_id}), **given)
+
+
+def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:
+    row = rollups.aggregate(**_sums(columns))
+    return {column: row[f"sum_{column}"] for column in columns}
+
+
+def totals_by(rollups: QuerySet[Any], keys: Sequence[str], columns: Sequence[str]) -> list[dict[str, Any]]:
+    """One dictionary of `keys` and summed `columns` for each group. A group may be all zeros, once its traces move."""
+    rows = rollups.values_list(*keys).annotate(**_sums(columns)).order_by()
+    return [dict(zip((*keys, *columns), row, strict=True)) for row in rows]
+
+
+def add_up(sums: dict[str, int], terms: Sequence[str]) -> int:
+    return sum(-sums[term[1:]] if term.startswith("-") else sums[term] for term in terms)
+
+
+def _sums(columns: Sequence[str]) -> dict[str, Any]:
+    return {f"sum_{column}": Cast(Coalesce(Sum(column), 0), BigIntegerField()) for column in columns}

@@ -1,0 +1,58 @@
+"""Moves the rollups by deltas: a trace's old contribution out, and its new one in."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from decimal_web import storage
+from decimal_web.clock import DAY, HOUR, now_us
+from evals.verdicts.counters import MILLION, TRACE_COLUMNS, contribution
+from evals.verdicts.models import ROLLUP_KEY, CheckRollup, TraceRollup
+from evals.verdicts.scorecard import Scorecard
+from evals.verdicts.terms import State
+
+# Hours are read for 48 hours, written for longer and kept for longer still, so that none is ever read half written.
+HOURS_READ, HOURS_WRITTEN, HOURS_KEPT = 48 * HOUR, 50 * HOUR, 52 * HOUR
+CHECK_KEY = (*ROLLUP_KEY, "name", "source", "area")
+CHECK_COLUMNS = (*map(str, State), "score_millionths")
+_STATE_COLUMN = {name: index for index, name in enumerate(CHECK_COLUMNS)}
+
+Key = tuple[Any, ...]
+
+
+class Tally:
+    """Changes to the rollups, gathered in memory."""
+
+    def __init__(self) -> None:
+        self._first_hour = now_us() - HOURS_WRITTEN
+        self._traces: dict[Key, list[list[int]]] = defaultdict(list)
+        self._checks: dict[Key, list[int]] = defaultdict(lambda: [0] * len(CHECK_COLUMNS))
+
+    def add(self, card: Scorecard, sign: int = 1) -> None:
+        trace = card.trace
+        counts = contribution(card) if sign > 0 else [-count for count in contribution(card)]
+        rest = (trace.agent_id, trace.is_evaluation, trace.environment, trace.version)
+        keys = [(trace.workspace_id, False, trace.start_us // DAY * DAY, *rest)]
+        if trace.start_us >= self._first_hour:
+            keys.append((trace.workspace_id, True, trace.start_us // HOUR * HOUR, *rest))
+        for key in keys:
+            self._traces[key].append(counts)
+            for score in card.scores.values():
+                states = self._checks[*key, score.name, score.source, str(score.area)]
+                states[_STATE_COLUMN[score.state]] += sign
+                states[-1] += sign * round((score.score or 0) * MILLION)
+
+    def trace_rows(self) -> Iterator[tuple[Key, list[int]]]:
+        for key, contributions in self._traces.items():
+            yield key, list(map(sum, zip(*contributions, strict=True)))
+
+    def check_rows(self) -> Iterator[tuple[Key, list[int]]]:
+        yield from self._checks.items()
+
+    def save(self) -> None:
+        for model, keys, columns, rows in (
+            (TraceRollup, ROLLUP_KEY, TRACE_COLUMNS, self.trace_rows()),
+            (CheckRollup, CHECK_KEY, CHECK_COLUMNS, self.check_rows()),
+        ):
+            moved = sorted((*key, *deltas) for key, deltas in rows if any(deltas))
+            storage.upsert(model, keys, columns, moved, add=True)

@@ -1,0 +1,40 @@
+"""A trace's record as one compressed blob."""
+
+import threading
+from collections.abc import Collection, Iterator
+
+import msgspec
+import zstandard
+
+from decimal_web.storage import in_chunks
+from traces import record
+from traces.models import Body
+
+FORMAT = 1  # zstd-compressed JSON of `record.Trace`
+
+
+class _Codec(threading.local):
+    """A zstd context is costly to make, and not safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+_decode = msgspec.json.Decoder(record.Trace).decode
+
+
+def pack(trace: record.Trace) -> bytes:
+    return _codec.compress(msgspec.json.encode(trace))
+
+
+def read_records(trace_ids: Collection[int]) -> Iterator[tuple[int, record.Trace]]:
+    """(row id, record) in no fixed order, unpacked one at a time."""
+    for chunk in in_chunks(trace_ids, 100):
+        for trace_id, data in Body.objects.filter(trace_id__in=chunk).values_list("trace_id", "data"):
+            yield trace_id, _decode(_codec.decompress(data))
+
+
+def read_record(trace_id: int) -> record.Trace:
+    return dict(read_records([trace_id]))[trace_id]

@@ -1,0 +1,27 @@
+from typing import Any
+
+from django.db import migrations
+
+CREATE = {
+    "sqlite": [
+        "CREATE VIRTUAL TABLE trace_search USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)"
+    ],
+    "postgresql": [
+        'CREATE TABLE trace_search (trace_id bigint PRIMARY KEY, words text[] COLLATE "C" NOT NULL)',
+        "CREATE INDEX trace_search_words ON trace_search USING gin (words)",
+    ],
+}
+
+
+def create_index(apps: Any, editor: Any) -> None:
+    for statement in CREATE[editor.connection.vendor]:
+        editor.execute(statement)
+
+
+def drop_index(apps: Any, editor: Any) -> None:
+    editor.execute("DROP TABLE trace_search")
+
+
+class Migration(migrations.Migration):
+    dependencies = [("traces", "0001_initial")]
+    operations = [migrations.RunPython(create_index, drop_index)]

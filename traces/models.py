@@ -1,0 +1,94 @@
+from datetime import datetime
+from uuid import UUID
+
+from django.db import models
+from django.db.models import Q
+
+from decimal_web.accounts.models import Workspace
+from decimal_web.clock import to_datetime
+from decimal_web.limits import NAME_LENGTH
+from traces.agents.models import Agent
+from traces.record import OPEN_STATUSES
+
+
+class Trace(models.Model):
+    """The narrow row that lists filter and sort on. Only `evals.verdicts.writer` writes it."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="traces", db_index=False)
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="traces", db_index=False)
+    uid = models.CharField(max_length=32)
+    start_us = models.BigIntegerField()
+    received_us = models.BigIntegerField()
+    status = models.CharField(max_length=10)
+    is_evaluation = models.BooleanField()
+
+    # What was concluded. These come early, because SQLite reads a row from its start.
+    computed_verdict = models.CharField(max_length=6, blank=True, help_text="From the scores alone.")
+    label = models.CharField(max_length=4, blank=True, help_text="A person's pass or fail.")
+    verdict = models.CharField(max_length=6, blank=True, help_text="The label, else the computed verdict.")
+    decided_by_pushes = models.BooleanField(default=False)
+    disputed = models.BooleanField(default=False)
+    incomplete = models.BooleanField(default=False)
+    is_failure = models.BooleanField(default=False, help_text="Listed under recent failures.")
+    areas_graded = models.SmallIntegerField(default=0, help_text="One bit for each area.")
+    areas_failed = models.SmallIntegerField(default=0)
+    training_verdict = models.CharField(max_length=6, blank=True, help_text="Blank until it has been asked for.")
+    training_override = models.CharField(max_length=6, blank=True)
+    compat_status = models.CharField(max_length=6, blank=True, help_text="The override, else the training verdict.")
+
+    # What the built-in checks and the Home tab read.
+    latency_ms = models.BigIntegerField(null=True)
+    input_tokens = models.BigIntegerField(null=True)
+    output_tokens = models.BigIntegerField(null=True)
+    total_tokens = models.BigIntegerField(null=True)
+    cost_nanos = models.BigIntegerField(null=True, help_text="Billionths of a US dollar, so that sums are exact.")
+    has_output = models.BooleanField(null=True, help_text="Null when the tracer captured no text.")
+    failed_tool = models.CharField(max_length=NAME_LENGTH, blank=True, help_text="The first tool that failed.")
+
+    source_type = models.CharField(max_length=NAME_LENGTH)
+    environment = models.CharField(max_length=NAME_LENGTH)
+    version = models.CharField(max_length=NAME_LENGTH, blank=True)
+    session_id = models.CharField(max_length=NAME_LENGTH, blank=True)
+    parent_uid = models.CharField(max_length=32, blank=True)
+    manifest_uid = models.CharField(max_length=32, blank=True)
+    routing_id = models.CharField(max_length=NAME_LENGTH, blank=True)
+    error_preview = models.TextField(blank=True, help_text="The trace's error, else the failed tool's.")
+    input_preview = models.TextField(blank=True)
+    output_preview = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "uid"], name="trace_uid_once")]
+        indexes = [
+            models.Index(fields=["workspace", "start_us", "id"], name="trace_by_time"),
+            models.Index(fields=["agent", "start_us", "id"], name="trace_by_agent"),
+            models.Index(fields=["workspace", "start_us", "id"], name="trace_failures", condition=Q(is_failure=True)),
+            models.Index(fields=["workspace", "session_id"], name="trace_by_session", condition=Q(session_id__gt="")),
+            models.Index(fields=["workspace", "parent_uid"], name="trace_by_parent", condition=Q(parent_uid__gt="")),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"/traces/{self.public_id}"
+
+    @property
+    def public_id(self) -> str:
+        return str(UUID(self.uid))
+
+    @property
+    def started_at(self) -> datetime:
+        return to_datetime(self.start_us)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_STATUSES
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.cost_nanos is None else self.cost_nanos / 1e9
+
+
+class Body(models.Model):
+    """The whole record of a trace. `traces.bodies` packs and reads it."""
+
+    trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="+")
+    format = models.SmallIntegerField()
+    data = models.BinaryField()

@@ -1,0 +1,65 @@
+"""Makes a trace's row from its record, and finds rows by the ids that users know."""
+
+from collections.abc import Collection
+
+from decimal_web.errors import Invalid, NotFound
+from decimal_web.storage import select_in
+from decimal_web.text import shorten, without_nul
+from traces import record
+from traces.costs import cost_of
+from traces.models import Trace
+
+PREVIEW_LENGTH = 160
+LARGEST_FIGURE = 10**12  # Millions of these still add up within a 64-bit rollup.
+
+
+def facts_of(trace: record.Trace) -> dict[str, object]:
+    """The row's columns that follow from the record alone."""
+    failed = next((call for call in trace.tool_calls if call.failed), None)
+    cost = cost_of(trace)
+    has_output = bool(trace.output.strip())
+    return {
+        "uid": trace.id,
+        "status": trace.status,
+        "is_evaluation": trace.is_evaluation,
+        "latency_ms": _bounded(trace.latency_ms),
+        "input_tokens": _bounded(trace.input_tokens),
+        "output_tokens": _bounded(trace.output_tokens),
+        "total_tokens": _bounded(trace.total_tokens),
+        "cost_nanos": None if cost is None else round(min(cost * 1e9, LARGEST_FIGURE)),
+        "has_output": None if trace.capture_hint and not has_output else has_output,
+        "failed_tool": _preview(failed.name or "(unnamed)") if failed else "",
+        "source_type": without_nul(trace.source_type),
+        "environment": without_nul(trace.environment),
+        "session_id": without_nul(trace.session_id),
+        "parent_uid": trace.parent_id,
+        "manifest_uid": trace.manifest_id,
+        "routing_id": without_nul(trace.routing_id),
+        "error_preview": _preview(trace.error or (failed.error if failed else "")),
+        "input_preview": _preview(trace.input),
+        "output_preview": _preview(trace.output),
+    }
+
+
+def row_ids(workspace_id: int, uids: Collection[str]) -> dict[str, int]:
+    return dict(select_in(Trace, ("uid", "id"), workspace_id, "uid", uids))
+
+
+def find_trace(workspace_id: int, public_id: str) -> Trace:
+    """By its id with or without dashes, or by the id's beginning, which is all that the client's lists print."""
+    uid = public_id.replace("-", "").lower()
+    matching = Trace.objects.filter(workspace_id=workspace_id, uid__range=(uid.ljust(32, "0"), uid.ljust(32, "f")))
+    found = list(matching.select_related("agent")[:2]) if len(uid) >= 8 else []
+    if not found:
+        raise NotFound(f"There is no trace {public_id}.")
+    if len(found) > 1:
+        raise Invalid(f"Several traces' ids begin with {public_id}. Give more of the id.")
+    return found[0]
+
+
+def _bounded(figure: int | None) -> int | None:
+    return None if figure is None else max(0, min(figure, LARGEST_FIGURE))
+
+
+def _preview(text: str) -> str:
+    return without_nul(shorten(text.strip(), PREVIEW_LENGTH))
