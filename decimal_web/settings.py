@@ -41,11 +41,13 @@ INSTALLED_APPS = [
     "evals.evaluators",
     "evals.compatibility",
     "evals.ingest",
+    "evals.otlp",
     "evals.runs",
     "evals.files",
     "evals.datasets",
     "evals.review",
     "evals.alerts",
+    "evals.operations",
     "evals.dashboard",
 ]
 MIDDLEWARE = [

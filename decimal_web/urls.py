@@ -12,6 +12,7 @@ APPS = [
         "decimal_web.accounts",
         "decimal_web.jobs",
         "evals.ingest",
+        "evals.otlp",
         "evals.verdicts",
         "evals.evaluators",
         "evals.compatibility",
@@ -20,6 +21,7 @@ APPS = [
         "evals.datasets",
         "evals.review",
         "evals.alerts",
+        "evals.operations",
         "traces.agents",
         "evals.dashboard",
     )
