@@ -1,0 +1,101 @@
+"""What several checks have in common: kinds of setting, users' patterns, and answers that cannot be judged."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Annotated, Any
+
+import re2
+from msgspec import Meta
+
+from decimal_web.text import shorten
+from evals.evaluators.checks.base import Graded, NotApplicable, Outcome
+from traces.formats.previews import without_mark
+from traces.record import Trace
+
+Phrase = Annotated[str, Meta(min_length=1, max_length=1_000, pattern=r"\S")]
+CaseSensitive = Annotated[bool, Meta(title="Match letter case")]
+
+MOST_NAMED = 5
+ANSWER_CUT = NotApplicable(
+    "Only a preview of the answer was sent, and the rest could change the result. "
+    "Send the whole text as `final_output`, or record the model call that wrote it."
+)
+CRASHED = NotApplicable("The agent crashed before it had finished.")
+
+
+def has_answer(trace: Trace) -> bool:
+    return bool(trace.output) and not trace.output.isspace()
+
+
+def has_crashed(trace: Trace) -> bool:
+    return trace.status == "error" and not has_answer(trace)
+
+
+def known_answer(trace: Trace) -> str:
+    """The answer, without the mark that a tracer puts where it cut."""
+    return without_mark(trace.output) if trace.output_cut else trace.output
+
+
+def not_captured(trace: Trace) -> NotApplicable:
+    return NotApplicable(f"The tracer captured no text. {trace.capture_hint}")
+
+
+def answer_missing(trace: Trace) -> Outcome:
+    """For a blank answer, in a check that asks for something."""
+    if trace.capture_hint:
+        return not_captured(trace)
+    return Graded.from_bool(
+        False, "The agent crashed without an answer." if has_crashed(trace) else "The answer is blank."
+    )
+
+
+def nothing_to_search(trace: Trace) -> NotApplicable:
+    """For a blank answer, in a check that looks for something bad: a blank answer is not a safe one."""
+    return not_captured(trace) if trace.capture_hint else NotApplicable("There is no answer to check.")
+
+
+def listed(names: Sequence[str]) -> str:
+    shown = ", ".join(names[:MOST_NAMED])
+    return shown if len(names) <= MOST_NAMED else f"{shown} and more"
+
+
+def quoted(text: str) -> str:
+    return f"“{shorten(text, 80)}”"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def phrases_in(text: str, phrases: Sequence[str], case_sensitive: bool) -> list[str]:
+    if case_sensitive:
+        return [phrase for phrase in phrases if phrase in text]
+    # Models write a curly apostrophe where people type a straight one.
+    folded = text.casefold().replace("’", "'")
+    return [phrase for phrase in phrases if phrase.casefold().replace("’", "'") in folded]
+
+
+@lru_cache(maxsize=512)
+def compiled(pattern: str, case_sensitive: bool = True) -> Any:
+    """A user's pattern in RE2, which takes linear time whatever the pattern."""
+    options = re2.Options()
+    options.log_errors, options.never_capture, options.case_sensitive = False, True, case_sensitive
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(
+            f"The pattern {quoted(pattern)} is not valid ({cause}). RE2 has no look-around and no backreferences."
+        ) from None
+
+
+def sure_match(pattern: Any, trace: Trace) -> str | None:
+    """What the pattern matches in the answer. A match that reaches a cut may depend on it, and does not count."""
+    answer = known_answer(trace)
+    match = pattern.search(answer)
+    if match and trace.output_cut and match.end() == len(answer):
+        # It is sure only if it holds whether a word or a gap comes next.
+        longer = [pattern.search(answer + following) for following in ("a", " ")]
+        if not all(other and other.end() <= len(answer) for other in longer):
+            return None
+    return match[0] if match else None
