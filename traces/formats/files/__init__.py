@@ -1,0 +1,1 @@
+"""Readers of files. Each streams, and reports a bad row by its line without losing the rest."""
