@@ -1,7 +1,8 @@
 """The Celery app. `decimal_web.work` says how tasks use it."""
 
 from celery import Celery
+from django.conf import settings
 
-app = Celery("decimal_web")
-app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
+# Celery's Django fix-up would import from the current folder, and reconnect to the database for every task.
+app = Celery("decimal_web", fixups=[])
+app.config_from_object(settings, namespace="CELERY")

@@ -31,3 +31,8 @@ urlpatterns = [
     path("api/v1/", include([route for app in APPS for route in app.api_patterns])),
     *(route for app in APPS for route in app.page_patterns),
 ]
+
+handler400 = "decimal_web.error_pages.bad_request"
+handler403 = "decimal_web.error_pages.forbidden"
+handler404 = "decimal_web.error_pages.not_found"
+handler500 = "decimal_web.error_pages.server_error"

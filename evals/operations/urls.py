@@ -1,4 +1,9 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
+
+from evals.operations import health
 
 api_patterns: list[URLPattern] = []
-page_patterns: list[URLPattern] = []
+page_patterns = [
+    path("healthz", health.alive, name="healthz"),
+    path("readyz", health.ready, name="readyz"),
+]

@@ -1,0 +1,30 @@
+"""Keeps keys, sign-in tokens and trace text out of the log."""
+
+import logging
+import re
+import traceback
+from typing import Any
+
+from django.conf import settings
+
+SECRETS = re.compile(r"dai_sk_\w+|(?<=://)[^/@\s]*:[^/@\s]+(?=@)")  # A key, or the password in a URL.
+
+
+class DiscreetFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        if record.name.startswith("django.") and hasattr(record, "request"):
+            # A path may hold a token or a name from a trace, and its route holds neither.
+            match = getattr(record.request, "resolver_match", None)
+            record.msg = f"Status {getattr(record, 'status_code', '')} from /{match.route if match else '...'}"
+            record.args = ()
+        elif record.name == "celery.app.trace" and record.exc_info:
+            record.msg, record.args = f"The loop {getattr(record, 'data', {}).get('name')} failed.", ()
+        record.exc_text = None
+        return SECRETS.sub("[hidden]", super().format(record))
+
+    def formatException(self, ei: Any) -> str:
+        """An exception's message often quotes the data that caused it, so only its type and place are shown."""
+        kind, _, frames = ei
+        if settings.LOG_ERROR_TEXT:
+            return super().formatException(ei)
+        return "".join(traceback.format_tb(frames)) + f"{kind.__name__} (DECIMAL_LOG_ERROR_TEXT=true adds its text)"

@@ -1,0 +1,59 @@
+"""The web server: granian, over Django's WSGI application."""
+
+import errno
+import socket
+from collections.abc import Callable
+from functools import partial
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import reverse
+from granian.constants import Interfaces
+from granian.log import LogLevels
+from granian.server.mp import MPServer, WorkerProcess
+
+from decimal_web.errors import Refusal
+from decimal_web.processes.supervisor import GRACE_SECONDS, exit_with_parent
+
+THREADS = 32
+
+
+def free_address(host: str, port: int) -> tuple[str, int]:
+    """The address to listen on. Granian would share a port with another server like it, and say nothing."""
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))  # IPv4 sorts first.
+        with socket.create_server(address, family=family) as trial:
+            return trial.getsockname()[:2]  # type: ignore[no-any-return]
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal(f"Port {port} is already in use. Stop what uses it, or choose another with --port.") from None
+        raise Refusal(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def load_web(host: str, port: int) -> Callable[[], None]:
+    """Import all that requests need, and return the program that serves them."""
+    reverse("healthz")  # Imports every view, and compiles the routes.
+    return partial(_serve, WSGIHandler(), host, port)
+
+
+def _serve(application: WSGIHandler, host: str, port: int) -> None:
+    def in_new_process() -> WSGIHandler:
+        exit_with_parent()
+        return application
+
+    WorkerProcess._spawn_method = "fork"
+    server = MPServer(
+        "decimal-web",
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        websockets=False,
+        workers=settings.WEB_PROCESSES,
+        blocking_threads=THREADS,
+        respawn_failed_workers=True,
+        respawn_interval=0,
+        workers_kill_timeout=GRACE_SECONDS - 1,
+        log_level=LogLevels.error,
+        log_dictconfig=settings.LOGGING,
+    )
+    server.serve(target_loader=in_new_process, wrap_loader=False)

@@ -1,0 +1,99 @@
+"""Throwaway PostgreSQL and Redis servers on loopback, from the binaries that are installed."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+
+class MissingProgram(Exception):
+    """A test that meets this is skipped, or fails under CI=true."""
+
+
+def find_program(name):
+    debian_postgres = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    path = shutil.which(name, path=os.pathsep.join(map(str, [os.environ["PATH"], "/usr/sbin", *debian_postgres])))
+    if path is None:
+        raise MissingProgram(f"{name} is not installed.")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition, seconds=60, every=0.05):
+    """Call `condition` until it returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Still {result!r} after {seconds} s.")
+        time.sleep(every)
+    return result
+
+
+class Postgres:
+    def __init__(self, durable=True):
+        self.programs = Path(find_program("initdb")).parent
+        self.port = free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
+        self.folder = Path(tempfile.mkdtemp(prefix="decimal-postgres-"))
+        self.options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=300 -c fsync={'on' if durable else 'off'}"
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        self.start()
+
+    def start(self):
+        self._run("pg_ctl", "start", "--options", self.options, "--log", self.folder / "log")
+
+    def kill(self):
+        """Stop without a checkpoint, as in a crash."""
+        self._run("pg_ctl", "stop", "--mode=immediate")
+
+    def close(self):
+        if is_listening(self.port):
+            self.kill()
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "--pgdata", self.folder / "data", *arguments]
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def new_database(cluster_url):
+    """The URL of an empty database in that cluster."""
+    import psycopg
+
+    name = f"decimal_{secrets.token_hex(6)}"
+    with psycopg.connect(cluster_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{cluster_url.rpartition('/')[0]}/{name}"
+
+
+class Redis:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self):
+        command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, cwd=tempfile.gettempdir(), stdout=subprocess.DEVNULL)
+        wait_for(lambda: is_listening(self.port))
+
+    def close(self):
+        self.process.send_signal(signal.SIGKILL)
+        self.process.wait()
