@@ -12,5 +12,7 @@ class Command(ListeningCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         if settings.DATABASE_URL and not settings.SECRET_KEY_GIVEN:
-            raise Refusal("Set DECIMAL_SECRET_KEY, to the same value on every machine: `openssl rand -hex 32` makes one.")
+            raise Refusal(
+                "Set DECIMAL_SECRET_KEY, to the same value on every machine: `openssl rand -hex 32` makes one."
+            )
         super().handle(*args, **options)
