@@ -43,3 +43,20 @@ class AuditEvent(models.Model):
     action = models.CharField(max_length=50)
     subject = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Link(models.Model):
+    """A link that works once. Opening it shows a form, and posting that form spends it."""
+
+    class Purpose(models.TextChoices):
+        SET_UP = "set_up"
+        SIGN_IN = "sign_in"
+        INVITE = "invite"
+
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, null=True, related_name="links")
+    role = models.CharField(max_length=10, choices=Role, blank=True)
+    made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")

@@ -61,6 +61,10 @@ class TraceList:
             if cursor is None:
                 return
 
+    def ids(self) -> list[int]:
+        """Every row id, ascending."""
+        return sorted(self._matching().values_list("id", flat=True))
+
     def neighbours(self, trace: Trace) -> tuple[Trace | None, Trace | None]:
         """The traces just before and just after this one in the list."""
         newer, older = (self._beyond(cursor_of(trace), older=older, limit=1) for older in (False, True))

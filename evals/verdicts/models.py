@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 
 from decimal_web.accounts.models import Workspace
@@ -43,6 +45,9 @@ class Annotation(models.Model):
     fields = models.JSONField()
     author = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+    def as_reply(self) -> dict[str, Any]:
+        return {**self.fields, "id": self.id, "author": self.author, "created_at": self.created_at}
 
 
 class Rollup(models.Model):

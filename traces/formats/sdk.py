@@ -81,7 +81,7 @@ def read_sent_score(value: Any, fallback_name: str) -> SentScore:
     score = SentScore(
         name=shorten(as_text(fields.get("name")), NAME_LENGTH) or fallback_name,
         source=shorten(as_text(fields.get("source")), NAME_LENGTH) or "sdk",
-        score=read_score(fields.get("score")),
+        score=None if isinstance(fields.get("score"), bool) else read_score(fields.get("score")),
         passed=fields["passed"] if isinstance(fields.get("passed"), bool) else None,
         reason=as_text(fields.get("reason")),
         category=as_text(fields.get("category")),

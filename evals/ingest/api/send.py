@@ -1,0 +1,78 @@
+"""The routes that the decimalai client sends traces to."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from django.http import HttpRequest
+
+from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.schema import documents
+from decimal_web.bodies import read_body
+from decimal_web.errors import Invalid, Refusal, TooLarge
+from decimal_web.limits import TRACES_PER_BATCH
+from decimal_web.text import parse_json
+from evals.ingest.store import store_traces
+from traces.formats.sdk import read_trace
+from traces.formats.sdk_wire import SentTrace
+from traces.record import Trace
+
+TRACES_A_TURN = 500
+
+
+class TraceReceipt(msgspec.Struct):
+    status: str
+    id: UUID
+    trace_id: UUID
+    agent_name: str
+    spans: int
+    llm_calls: int
+    duplicate: bool
+
+
+class ItemError(msgspec.Struct):
+    index: int
+    detail: str
+
+
+class BatchReceipt(msgspec.Struct):
+    count: int
+    trace_ids: list[UUID]
+    errors: list[ItemError]
+
+
+@needs(Need.SEND)
+@documents(body=SentTrace)
+def send_trace(request: HttpRequest, caller: Caller) -> TraceReceipt:
+    """Store a trace. Sending it again succeeds, and stores nothing twice."""
+    trace = read_trace(parse_json(read_body(request)))
+    written = store_traces(caller.workspace_id, [trace])[trace.id].written
+    public_id = UUID(trace.id)
+    return TraceReceipt("ok", public_id, public_id, trace.agent, len(trace.spans), len(trace.llm_calls), not written)
+
+
+@needs(Need.SEND)
+@documents(body=list[SentTrace])
+def send_batch(request: HttpRequest, caller: Caller) -> BatchReceipt:
+    """Store an array of traces. A bad one is reported by its position, from 0, and the rest are stored."""
+    items = parse_json(read_body(request))
+    if not isinstance(items, list):
+        raise Invalid("The body must be a JSON array of traces.")
+    return store_batch(caller.workspace_id, items)
+
+
+def store_batch(workspace_id: int, items: Sequence[Any]) -> BatchReceipt:
+    if len(items) > TRACES_PER_BATCH:
+        raise TooLarge(f"The batch has more than {TRACES_PER_BATCH:,} traces, which is the limit.")
+    trace_ids, errors = [], []
+    for first in range(0, len(items), TRACES_A_TURN):
+        traces: list[Trace] = []
+        for index, item in enumerate(items[first : first + TRACES_A_TURN], first):
+            try:
+                traces.append(read_trace(item))
+            except Refusal as refusal:
+                errors.append(ItemError(index, str(refusal)))
+        store_traces(workspace_id, traces)
+        trace_ids += [UUID(trace.id) for trace in traces]
+    return BatchReceipt(len(trace_ids), trace_ids, errors)
