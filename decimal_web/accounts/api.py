@@ -215,7 +215,9 @@ def audit_log(caller: Caller, query: Slice) -> AuditLog:
 
 def _link(caller: Caller, purpose: Link.Purpose, **fields: object) -> NewLink:
     lasts = links.INVITE_LASTS if purpose == Link.Purpose.INVITE else links.SIGN_IN_LASTS
-    return NewLink(links.make_link(purpose, lasts, workspace_id=caller.workspace_id, made_by_id=caller.user_id, **fields))
+    return NewLink(
+        links.make_link(purpose, lasts, workspace_id=caller.workspace_id, made_by_id=caller.user_id, **fields)
+    )
 
 
 def _member(caller: Caller, member_id: int) -> Member:

@@ -86,7 +86,9 @@ def _request_content(hints: dict[str, Any]) -> dict[str, Any]:
     if shape := hints.get("upload") or hints.get("form"):
         fields = {field.encode_name: _schema_of(field.type) for field in msgspec.structs.fields(shape)}
         file = {"file": {"type": "string", "format": "binary"}}
-        return {"multipart/form-data": {"schema": {"type": "object", "properties": file | fields, "required": ["file"]}}}
+        return {
+            "multipart/form-data": {"schema": {"type": "object", "properties": file | fields, "required": ["file"]}}
+        }
     return {}
 
 

@@ -1,6 +1,6 @@
 """The routes that save training verdicts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
@@ -70,4 +70,6 @@ def _decide(workspace_id: int, trace_ids: list[int]) -> Iterator[Decision]:
             trace, reasons = card.trace, [card.training()[1]]
             if trace.training_override:
                 reasons.insert(0, f"A person set it to {trace.training_override}, which overrides the rules.")
-            yield Decision(trace.public_id, trace.compat_status, card.quality_avg, rules.mean(card.compatibility), reasons)
+            yield Decision(
+                trace.public_id, trace.compat_status, card.quality_avg, rules.mean(card.compatibility), reasons
+            )

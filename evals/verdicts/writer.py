@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
+from django.dispatch import Signal
+
 from decimal_web import storage
 from evals.verdicts.models import Score
 from evals.verdicts.rollups import Tally
@@ -21,6 +23,9 @@ from evals.verdicts.scorecard import Scorecard, scorecards
 from traces import search
 from traces.bodies import read_records
 from traces.models import Trace
+
+# Sent with `cards`, in the transaction that saves them, so that a run's cases can follow their traces' scores.
+evaluation_traces_changed = Signal()
 
 _TRACE_COLUMNS = storage.columns_of(Trace)
 _trace_values = attrgetter(*_TRACE_COLUMNS)
@@ -76,6 +81,8 @@ class Changes:
         self._tally.save()
         for write in self._afterwards:
             write()
+        if cards := [card for key, card in self._cards.items() if card.trace.is_evaluation and key in self._stored]:
+            evaluation_traces_changed.send(Changes, cards=cards)
 
     def _save_traces(self) -> None:
         added = []
