@@ -24,7 +24,7 @@ class Error(msgspec.Struct):
 
 
 def documents(*, body: Any = None, upload: Any = None, reply: Any = None) -> Callable[[H], H]:
-    """For an endpoint that reads its own JSON `body`, or a `file` with the fields of `upload`, or builds its `reply`."""
+    """For an endpoint that reads its own JSON `body` or its own `upload`, or that builds its `reply`."""
 
     def mark(handler: H) -> H:
         given = {"body": body, "upload": upload, "return": reply}

@@ -1,0 +1,128 @@
+import random
+from datetime import timedelta
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db.models import F
+
+from evals.verdicts import listing
+from evals.verdicts.builtins import BUILT_IN_NAMES
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.listing import TraceList
+from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.terms import Area, State
+from evals.verdicts.verify import differences
+from evals.verdicts.writer import changing
+from tests.traces_for_tests import push, send, sent_trace
+from traces.models import Trace
+
+FIGURES = [
+    {},
+    *({"verdict": verdict} for verdict in ("pass", "fail", "review", "unevaluated", "evaluated")),
+    *({"machine_verdict": verdict} for verdict in ("pass", "evaluated")),
+    *({"status": status} for status in ("success", "error", "running")),
+    *({"marked": mark} for mark in ("failure", "disputed", "incomplete")),
+    *({"compat_status": verdict} for verdict in ("keep", "drop")),
+    *({"area": area, "area_result": r} for area in (Area.QUALITY, Area.SAFETY) for r in (None, "passed", "failed")),
+    *({"check": "a", "source": "custom", "result": r} for r in (None, State.PASSED, State.FAILED, State.ERROR)),
+    *({"check": n, "source": "built_in", "result": r} for n in BUILT_IN_NAMES for r in (State.PASSED, State.FAILED)),
+]
+SCOPES = [{}, {"days": 1}, {"days": 7, "agent_name": "x"}, {"kind": "production", "environment": "staging"}]
+
+
+def random_fields(rng):
+    return {
+        "agent_name": rng.choice("xy"),
+        "age": timedelta(hours=rng.choice([0, 3, 23, 25, 49, 51, 200, -2])),
+        "seconds": rng.choice([1, 7]),
+        "status": rng.choice(["success", "success", "error", "running"]),
+        "source_type": rng.choice(["production", "evaluation"]),
+        "metadata": {"environment": rng.choice(["production", "staging"])},
+        "final_output_preview": rng.choice(["", "An answer"]),
+        "eval_scores": [
+            {"name": name, "score": rng.choice([0, 0.45, 1, 1, None]), "source": "custom", "category": category}
+            for name, category in rng.sample([("a", "quality"), ("b", "safety"), ("c", "compatibility")], 2)
+        ][: rng.randrange(3)],
+    }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, seed):
+    rng = random.Random(seed)
+    ids = api.post("traces/batch", [sent_trace(**random_fields(rng)) for _ in range(60)]).json()["trace_ids"]
+    for trace_id in rng.choices(ids, k=60):
+        row_ids = Trace.objects.filter(uid=trace_id.replace("-", "")).values_list("id", flat=True)
+        match rng.randrange(5):
+            case 0:
+                push(api, trace_id, rng.choice(["custom", "pushed"]), a=rng.random())
+            case 1:
+                send(api, id=trace_id, **random_fields(rng))
+            case 2:
+                api.post(f"traces/{trace_id}/decision")
+            case 3:
+                with changing(workspace.id, list(row_ids)) as changes:
+                    for card in changes:
+                        card.trace.label = rng.choice(["", "pass", "fail"])
+            case 4:
+                with changing(workspace.id, list(row_ids)) as changes:
+                    changes.delete_all()
+
+    assert differences(workspace.id) == []
+    for figure in FIGURES:
+        for scope in SCOPES:
+            traces = TraceList(workspace.id, TraceFilter(**figure, **scope))
+            paged = [trace.id for batch in traces.batches(17) for trace in batch]
+            assert traces.count().number == len(paged), (figure, scope)
+            assert sorted(paged) == traces.ids()
+
+
+@pytest.mark.parametrize("wanted", [{}, {"q": "shipped"}, {"verdict": "pass"}])
+def test_pages_are_newest_first_and_miss_nothing_among_equal_times(api, workspace, wanted):
+    times = [f"2027-01-0{1 + index % 2}T12:00:00Z" for index in range(7)]
+    ids = [send(api, started_at=time, scores={"a": 1}) for time in times]
+    seen, cursor = [], ""
+    while cursor is not None:
+        page = api.get("traces", {"limit": 3, "cursor": cursor, **wanted}).json()
+        seen, cursor = seen + [trace["id"] for trace in page["traces"]], page["next_cursor"]
+    assert seen == [ids[index] for index in (5, 3, 1, 6, 4, 2, 0)]
+    assert [trace["id"] for trace in api.get("traces", {"offset": 5, **wanted}).json()["traces"]] == seen[5:]
+    middle = Trace.objects.get(uid=ids[1].replace("-", ""))
+    neighbours = TraceList(workspace.id, TraceFilter(**wanted)).neighbours(middle)
+    assert [trace.public_id for trace in neighbours] == [ids[3], ids[6]]
+
+
+def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_COUNTED", 2)
+    for _ in range(3):
+        send(api)
+    assert [api.get("traces", {"q": "order"}).json()[key] for key in ("total", "total_is_exact")] == [2, False]
+    assert [api.get("traces").json()[key] for key in ("total", "total_is_exact")] == [3, True]
+
+
+@pytest.mark.parametrize("query", [{"cursor": "x"}, {"limit": 0}, {"days": "week"}, {"verdict": "good"}])
+def test_a_bad_parameter_is_named(api, query):
+    reply = api.get("traces", query)
+    assert (reply.status_code, next(iter(query)) in reply.json()["detail"]) == (422, True)
+
+
+def test_stats(api):
+    assert api.get("traces/eval/stats").json()["pass_rate"] is None
+    for scores in ({"a": 1}, {"a": 1}, {"a": 0.45}, {"a": 0}, {}):
+        send(api, scores=scores)
+    stats = api.get("traces/eval/stats", {"agent_name": "support"}).json()
+    assert (stats["total_evaluated"], stats["pass_rate"], stats["avg_quality"]) == (4, 0.5, 0.6125)
+    assert stats["verdict_breakdown"] == {"pass": 2, "fail": 1, "review": 1}
+
+
+def test_verify_reports_and_mends(api, workspace):
+    send(api, scores={"a": 1})
+    TraceRollup.objects.update(errored=F("errored") + 3)
+    CheckRollup.objects.all().delete()
+    Trace.objects.update(verdict="fail")
+    with pytest.raises(CommandError, match="--repair"):
+        call_command("verify", stdout=(printed := StringIO()))
+    assert "errored by +3" in printed.getvalue()
+    call_command("verify", "--repair", stdout=StringIO())
+    assert differences(workspace.id) == []
+    assert api.get("traces/eval/stats").json()["pass_rate"] == 1
