@@ -62,6 +62,8 @@ class Trace(models.Model):
             models.Index(fields=["workspace", "start_us", "id"], name="trace_by_time"),
             models.Index(fields=["agent", "start_us", "id"], name="trace_by_agent"),
             models.Index(fields=["workspace", "start_us", "id"], name="trace_failures", condition=Q(is_failure=True)),
+            models.Index(fields=["workspace", "start_us", "id"], name="trace_review", condition=Q(verdict="review")),
+            models.Index(fields=["workspace", "start_us", "id"], name="trace_disputed", condition=Q(disputed=True)),
             models.Index(fields=["workspace", "session_id"], name="trace_by_session", condition=Q(session_id__gt="")),
             models.Index(fields=["workspace", "parent_uid"], name="trace_by_parent", condition=Q(parent_uid__gt="")),
         ]

@@ -1,14 +1,14 @@
 """Turns a filter's fields into conditions on traces, each with the rollup columns that count it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, OuterRef, Q
 
 from evals.verdicts.counters import COUNTERS
 from evals.verdicts.figures import BUILT_IN_COUNTS
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import Score
+from evals.verdicts.models import CheckRollup, Failure, FailureRollup, Score, TraceRollup
 from evals.verdicts.terms import BUILT_IN, State
 from traces.formats.values import hex_id
 
@@ -31,7 +31,8 @@ NOTHING = Q(id__in=[])
 class Condition(NamedTuple):
     query: Q
     terms: tuple[str, ...] = ()  # Columns to add up, or with a leading minus to subtract. None where no rollup counts.
-    of_checks: bool = False  # The columns are those of the check rollups.
+    rollup: type[Any] = TraceRollup  # Whose columns those are.
+    rollup_rows: Q = Q()
 
 
 def conditions_of(wanted: TraceFilter) -> Iterator[Condition]:
@@ -43,6 +44,9 @@ def conditions_of(wanted: TraceFilter) -> Iterator[Condition]:
         yield _counted(_result_terms((f"{wanted.area}_graded",), (f"{wanted.area}_failed",), wanted.area_result))
     if wanted.check:
         yield _built_in(wanted.check, wanted.result) if wanted.source == BUILT_IN else _check(wanted)
+    if (group := wanted.failure_group) is not None:
+        members = Failure.objects.filter(group=group).values("trace_id")
+        yield Condition(Q(id__in=members), ("traces",), FailureRollup, Q(group=group))
     # `> ''` repeats the condition of a partial index, without which SQLite would not use it.
     if wanted.session_id:
         yield Condition(Q(session_id=wanted.session_id, session_id__gt=""))
@@ -77,4 +81,6 @@ def _check(wanted: TraceFilter) -> Condition:
     scores = Score.objects.filter(trace_id=OuterRef("id"), name=wanted.check or "", state__in=states)
     if not wanted.source:  # Two sources may score one trace under one name, so the rollups would count it twice.
         return Condition(Q(Exists(scores)))
-    return Condition(Q(Exists(scores.filter(source=wanted.source))), states, of_checks=True)
+    return Condition(
+        Q(Exists(scores.filter(source=wanted.source))), states, CheckRollup, Q(name=wanted.check, source=wanted.source)
+    )

@@ -8,11 +8,11 @@ from django.db.models.functions import Cast, Coalesce
 
 from decimal_web.clock import DAY, HOUR, now_us
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.models import CheckRollup, FailureRollup, TraceRollup
 from evals.verdicts.rollups import HOURS_READ
 from traces.agents.models import Agent
 
-R = TypeVar("R", TraceRollup, CheckRollup)
+R = TypeVar("R", TraceRollup, CheckRollup, FailureRollup)
 
 # For each built-in check, the columns that count the traces it scored, and those that it failed. A leading minus
 # subtracts.

@@ -33,6 +33,7 @@ class TraceFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
     check: Annotated[Text | None, _about("Traces that have a score of this name, or this `result` for it.")] = None
     source: Annotated[Text | None, _about("The source of `check`.")] = None
     result: State | None = None
+    failure_group: Annotated[int, msgspec.Meta(ge=0, lt=2**53)] | None = None
     compat_status: TrainingVerdict | None = None
     session_id: Text | None = None
     parent_trace_id: Text | None = None

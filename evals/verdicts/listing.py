@@ -10,7 +10,6 @@ from decimal_web.errors import Invalid
 from evals.verdicts import figures
 from evals.verdicts.conditions import Condition, conditions_of
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import CheckRollup, TraceRollup
 from traces import search
 from traces.models import Trace
 
@@ -101,10 +100,6 @@ class TraceList:
         return search.matching(traces, wanted.q) if wanted.q else traces
 
     def _count_in_rollups(self, condition: Condition) -> int:
-        wanted, columns = self._wanted, list({term.lstrip("-") for term in condition.terms})
-        if condition.of_checks:
-            checks = figures.rollups_in(CheckRollup, self._workspace_id, wanted)
-            sums = figures.totals(checks.filter(name=wanted.check, source=wanted.source), columns)
-        else:
-            sums = figures.totals(figures.rollups_in(TraceRollup, self._workspace_id, wanted), columns)
+        rollups = figures.rollups_in(condition.rollup, self._workspace_id, self._wanted).filter(condition.rollup_rows)
+        sums = figures.totals(rollups, list({term.lstrip("-") for term in condition.terms}))
         return figures.add_up(sums, condition.terms)

@@ -4,7 +4,7 @@ from django.db import models
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.limits import NAME_LENGTH
-from evals.verdicts.terms import SCORED, State
+from evals.verdicts.terms import LLM_JUDGE, SCORED, State
 from traces.agents.models import Agent
 from traces.models import Trace
 
@@ -25,6 +25,16 @@ class Score(models.Model):
     source_label = models.CharField(max_length=NAME_LENGTH, blank=True)
     reason = models.TextField(blank=True)
 
+    class Meta:
+        # For drawing a judge's traces at random. Other scores pay nothing for it.
+        indexes = [
+            models.Index(
+                fields=["name", "evaluator_version", "trace"],
+                name="score_by_judge",
+                condition=models.Q(source=LLM_JUDGE),
+            )
+        ]
+
     @property
     def is_scored(self) -> bool:
         return self.state in SCORED
@@ -36,6 +46,18 @@ class Score(models.Model):
     @property
     def category(self) -> str:
         return "quality" if self.area else "compatibility"
+
+
+class Failure(models.Model):
+    """A trace's place in a failure group, which `evals.verdicts.failures` numbers. Only the writer saves it."""
+
+    pk = models.CompositePrimaryKey("trace", "group")
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="+", db_index=False)
+    group = models.BigIntegerField()
+    start_us = models.BigIntegerField(help_text="The trace's.")
+
+    class Meta:
+        indexes = [models.Index(fields=["group", "start_us", "trace"], name="failure_by_group")]
 
 
 class Annotation(models.Model):
@@ -118,10 +140,11 @@ class TraceRollup(Rollup):
 class CheckRollup(Rollup):
     """One column for each state that a check can be in, and the sum of its scores."""
 
-    pk = models.CompositePrimaryKey(*ROLLUP_KEY, "name", "source", "area")
+    pk = models.CompositePrimaryKey(*ROLLUP_KEY, "name", "source", "area", "evaluator_version")
     name = models.CharField(max_length=NAME_LENGTH)
     source = models.CharField(max_length=NAME_LENGTH)
     area = models.CharField(max_length=8)
+    evaluator_version = models.IntegerField(help_text="0 for a check that is not an evaluator's.")
     passed = models.BigIntegerField()
     failed = models.BigIntegerField()
     waiting = models.BigIntegerField()
@@ -133,3 +156,9 @@ class CheckRollup(Rollup):
     no_judge = models.BigIntegerField()
     allowance_used = models.BigIntegerField()
     score_millionths = models.BigIntegerField()
+
+
+class FailureRollup(Rollup):
+    pk = models.CompositePrimaryKey(*ROLLUP_KEY, "group")
+    group = models.BigIntegerField()
+    traces = models.BigIntegerField()

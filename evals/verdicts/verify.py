@@ -8,8 +8,8 @@ from django.db.models import Min, Model
 from decimal_web import storage
 from decimal_web.clock import DAY, now_us, to_datetime
 from evals.verdicts.counters import TRACE_COLUMNS
-from evals.verdicts.models import ROLLUP_KEY, CheckRollup, TraceRollup
-from evals.verdicts.rollups import CHECK_COLUMNS, CHECK_KEY, HOURS_READ, Key, Tally
+from evals.verdicts.models import ROLLUP_KEY, CheckRollup, FailureRollup, TraceRollup
+from evals.verdicts.rollups import CHECK_COLUMNS, CHECK_KEY, FAILURE_KEY, HOURS_READ, Key, Tally
 from evals.verdicts.scorecard import scorecards
 from evals.verdicts.writer import changing
 from traces.models import Trace
@@ -26,6 +26,7 @@ def differences(workspace_id: int, *, repair: bool = False, advance: Callable[[i
                 for model, keys, columns, rows in (
                     (TraceRollup, ROLLUP_KEY, TRACE_COLUMNS, recount.trace_rows()),
                     (CheckRollup, CHECK_KEY, CHECK_COLUMNS, recount.check_rows()),
+                    (FailureRollup, FAILURE_KEY, ("traces",), recount.failure_rows()),
                 )
             ]
         found += [f"Trace {trace.public_id}: its verdict does not follow from its scores." for trace in stale]
@@ -94,6 +95,6 @@ def _corrections(
 def _describe(key: Key, columns: Sequence[str], deltas: list[int]) -> str:
     _, hourly, bucket, agent_id, *_ = key
     when = to_datetime(bucket).strftime("%Y-%m-%d %H:00" if hourly else "%Y-%m-%d")
-    check = f", check {key[len(ROLLUP_KEY)]}" if len(key) > len(ROLLUP_KEY) else ""
+    check = f", check or failure group {key[len(ROLLUP_KEY)]}" if len(key) > len(ROLLUP_KEY) else ""
     off = ", ".join(f"{column} by {-delta:+}" for column, delta in zip(columns, deltas, strict=True) if delta)
     return f"The rollup for {when}, agent {agent_id}{check}, is off: {off}."

@@ -17,7 +17,8 @@ from typing import Any
 from django.dispatch import Signal
 
 from decimal_web import storage
-from evals.verdicts.models import Score
+from evals.verdicts.failures import groups_of
+from evals.verdicts.models import Failure, Score
 from evals.verdicts.rollups import Tally
 from evals.verdicts.scorecard import Scorecard, scorecards
 from traces import search
@@ -41,12 +42,14 @@ class Changes:
         self._tally = Tally()
         self._cards: dict[int, Scorecard] = {}
         self._stored: dict[int, tuple[Any, ...]] = {}
+        self._failures: set[tuple[int, int, int]] = set()
         self._afterwards: list[Callable[[], None]] = []
         # The workspace is checked here and not in SQL, where it would tempt the planner away from the key.
         rows = [row for chunk in storage.in_chunks(trace_ids) for row in Trace.objects.filter(id__in=chunk)]
         for card in scorecards([row for row in rows if row.workspace_id == workspace_id]):
             self._cards[card.trace.id] = card
             self._stored[card.trace.id] = _trace_values(card.trace)
+            self._failures.update(_failure_rows(card))
             self._tally.add(card, -1)
 
     def __iter__(self) -> Iterator[Scorecard]:
@@ -78,6 +81,7 @@ class Changes:
             self._tally.add(card)
         self._save_traces()
         self._save_scores()
+        self._save_failures()
         self._tally.save()
         for write in self._afterwards:
             write()
@@ -112,6 +116,15 @@ class Changes:
         storage.insert(Score, _SCORE_KEY + _SCORE_VALUES, added)
         storage.upsert(Score, _SCORE_KEY, _SCORE_VALUES, replaced)
         storage.delete(Score, _SCORE_KEY, removed)
+
+    def _save_failures(self) -> None:
+        failures = {row for card in self._cards.values() for row in _failure_rows(card)}
+        storage.delete(Failure, ("trace_id", "group"), [row[:2] for row in self._failures - failures])
+        storage.insert(Failure, ("trace_id", "group", "start_us"), sorted(failures - self._failures))
+
+
+def _failure_rows(card: Scorecard) -> list[tuple[int, int, int]]:
+    return [(card.trace.id, group, card.trace.start_us) for group in groups_of(card)]
 
 
 @contextmanager
