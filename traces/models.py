@@ -64,8 +64,21 @@ class Trace(models.Model):
             models.Index(fields=["workspace", "start_us", "id"], name="trace_failures", condition=Q(is_failure=True)),
             models.Index(fields=["workspace", "start_us", "id"], name="trace_review", condition=Q(verdict="review")),
             models.Index(fields=["workspace", "start_us", "id"], name="trace_disputed", condition=Q(disputed=True)),
-            models.Index(fields=["workspace", "session_id"], name="trace_by_session", condition=Q(session_id__gt="")),
-            models.Index(fields=["workspace", "parent_uid"], name="trace_by_parent", condition=Q(parent_uid__gt="")),
+            models.Index(
+                fields=["workspace", "session_id", "start_us", "id"],
+                name="trace_by_session",
+                condition=Q(session_id__gt=""),
+            ),
+            models.Index(
+                fields=["workspace", "parent_uid", "start_us", "id"],
+                name="trace_by_parent",
+                condition=Q(parent_uid__gt=""),
+            ),
+            models.Index(
+                fields=["workspace", "manifest_uid", "start_us", "id"],
+                name="trace_by_manifest",
+                condition=Q(manifest_uid__gt=""),
+            ),
         ]
 
     def get_absolute_url(self) -> str:

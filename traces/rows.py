@@ -1,6 +1,9 @@
-"""Makes a trace's row from its record, and finds rows by the ids that users know."""
+"""Makes a trace's row from its record, and finds rows by id or by their place in time."""
 
 from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
 
 from decimal_web.errors import Invalid, NotFound
 from decimal_web.storage import select_in
@@ -11,6 +14,13 @@ from traces.models import Trace
 
 PREVIEW_LENGTH = 160
 LARGEST_FIGURE = 10**12  # Millions of these still add up within a 64-bit rollup.
+
+
+class Position(NamedTuple):
+    """A trace's place in every list."""
+
+    start_us: int
+    id: int
 
 
 def facts_of(trace: record.Trace) -> dict[str, object]:
@@ -55,6 +65,14 @@ def find_trace(workspace_id: int, public_id: str) -> Trace:
     if len(found) > 1:
         raise Invalid(f"Several traces' ids begin with {public_id}. Give more of the id.")
     return found[0]
+
+
+def in_list_order(traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
+    if after and older:
+        traces = traces.filter(Q(start_us__lt=after.start_us) | Q(id__lt=after.id), start_us__lte=after.start_us)
+    elif after:
+        traces = traces.filter(Q(start_us__gt=after.start_us) | Q(id__gt=after.id), start_us__gte=after.start_us)
+    return traces.order_by("-start_us", "-id") if older else traces.order_by("start_us", "id")
 
 
 def _bounded(figure: int | None) -> int | None:

@@ -1,6 +1,7 @@
 """The search index over inputs, outputs and error messages: FTS5 on SQLite, and GIN on PostgreSQL."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -9,17 +10,19 @@ from decimal_web.clock import SECOND
 from decimal_web.storage import on_postgres
 from traces import record
 from traces.models import Trace
+from traces.rows import Position, in_list_order
 from traces.words import words_of
+
+Entry = tuple[Trace, str]
 
 # On SQLite an entry's key is its trace's start in seconds, then its id. The index then gives matches newest first,
 # and a page of a common word costs no more than a page of a rare one.
 _ID_BITS = 30
-
-Entry = tuple[Trace, str]
+# On PostgreSQL up to this many matches are fetched and sorted. More are common enough to meet by walking the list.
+_FEW_MATCHES = 10_000
 
 
 def searchable_text(trace: record.Trace) -> str:
-    """The trace's distinct words, in a fixed order."""
     errors = [call.error for call in trace.tool_calls if call.error]
     return " ".join(words_of(" ".join([trace.input, trace.output, trace.error, *errors])))
 
@@ -31,7 +34,7 @@ def add_entries(entries: Sequence[Entry]) -> None:
             return
         with cursor.copy("COPY trace_search (trace_id, words) FROM STDIN") as copy:
             for row, words in entries:
-                copy.write_row((row.id, '{"' + words.replace(" ", '","') + '"}'))
+                copy.write_row((row.id, '{"' + _with_owners(row, words).replace(" ", '","') + '"}'))
 
 
 def remove_entries(entries: Sequence[Entry]) -> None:
@@ -44,18 +47,58 @@ def remove_entries(entries: Sequence[Entry]) -> None:
             cursor.executemany(sql, _keyed(entries))
 
 
-def matching(traces: QuerySet[Trace], query: str) -> QuerySet[Trace]:
-    """Those that hold every word of `query`."""
-    words = sorted(words_of(query))
-    if not words:
-        return traces.none()
-    if on_postgres():
-        where = "traces_trace.id IN (SELECT trace_id FROM trace_search WHERE words @> %s::text[])"
-        return traces.extra(where=[where], params=[words])
-    where = f"traces_trace.id IN (SELECT rowid & {2**_ID_BITS - 1} FROM trace_search WHERE trace_search MATCH %s)"
-    return traces.extra(where=[where], params=[" ".join(f'"{word}"' for word in words)])
+class Search:
+    """The traces of a workspace, or of one of its agents, that hold every word of a query."""
+
+    def __init__(self, query: str, workspace_id: int, agent_id: int | None) -> None:
+        self._words = words_of(query)
+        self._owner = {"workspace_id": workspace_id} if agent_id is None else {"agent_id": agent_id}
+        self._terms = [*self._words, f"§w{workspace_id}" if agent_id is None else f"§a{agent_id}"]
+
+    def within(self, traces: QuerySet[Trace], since_us: int | None, until_us: int | None) -> QuerySet[Trace]:
+        """`traces` must name no workspace or agent, so that the planner has no index to prefer to this one."""
+        if not self._words:
+            return traces.none()
+        if not on_postgres():
+            where = [
+                "trace_search MATCH %s",
+                "trace_search.rowid BETWEEN %s AND %s",
+                f"traces_trace.id = trace_search.rowid & {2**_ID_BITS - 1}",
+            ]
+            last = 2**63 - 1 if until_us is None else _key(until_us + SECOND, 0)
+            match = " ".join(f'"{term}"' for term in self._terms)
+            return traces.extra(tables=["trace_search"], where=where, params=[match, _key(since_us or 0, 0), last])
+        if len(self._some_matches) <= _FEW_MATCHES:
+            ids = "{" + ",".join(map(str, self._some_matches)) + "}"
+            return traces.extra(where=["traces_trace.id = ANY(%s::bigint[])"], params=[ids])
+        holds = "traces_trace.id IN (SELECT trace_id FROM trace_search WHERE words @> %s::text[])"
+        return traces.filter(**self._owner).extra(where=[holds], params=[self._terms])
+
+    def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
+        if on_postgres() or not self._words:
+            return in_list_order(traces, after, older=older)
+        if after:
+            traces = traces.extra(where=[f"trace_search.rowid {'<' if older else '>'} %s"], params=[_key(*after)])
+        return traces.extra(order_by=["-trace_search.rowid" if older else "trace_search.rowid"])
+
+    @cached_property
+    def _some_matches(self) -> list[int]:
+        # Under a plain LIMIT the planner hopes for early matches, and reads the whole table for a word that has none.
+        found = "WITH found AS MATERIALIZED (SELECT trace_id FROM trace_search WHERE words @> %s::text[])"
+        with connection.cursor() as cursor:
+            cursor.execute(f"{found} SELECT ARRAY(SELECT trace_id FROM found LIMIT {_FEW_MATCHES + 1})", [self._terms])
+            return list(cursor.fetchone()[0])
+
+
+def _with_owners(row: Trace, words: str) -> str:
+    """No text gives a word with a section sign."""
+    return f"§w{row.workspace_id} §a{row.agent_id} {words}"
+
+
+def _key(start_us: int, trace_id: int) -> int:
+    return min(max(start_us // SECOND, 0) << _ID_BITS | trace_id, 2**63 - 1)
 
 
 def _keyed(entries: Sequence[Entry]) -> list[tuple[int, str]]:
     """Sorted, because FTS5 writes a new segment whenever a key is lower than the last."""
-    return sorted(((row.start_us // SECOND) << _ID_BITS | row.id, words) for row, words in entries)
+    return sorted((_key(row.start_us, row.id), _with_owners(row, words)) for row, words in entries)

@@ -11,6 +11,7 @@ from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import CheckRollup, Failure, FailureRollup, Score, TraceRollup
 from evals.verdicts.terms import BUILT_IN, State
 from traces.formats.values import hex_id
+from traces.record import OPEN_STATUSES
 
 _COUNTED_AS: dict[str, dict[str, tuple[str, ...]]] = {
     "status": {"success": ("succeeded",), "error": ("errored",)},
@@ -30,23 +31,26 @@ NOTHING = Q(id__in=[])
 
 class Condition(NamedTuple):
     query: Q
-    terms: tuple[str, ...] = ()  # Columns to add up, or with a leading minus to subtract. None where no rollup counts.
+    terms: tuple[
+        str, ...
+    ] = ()  # Columns to add up, or with a leading minus to subtract. None for a condition with an index.
     rollup: type[Any] = TraceRollup  # Whose columns those are.
     rollup_rows: Q = Q()
+    exact: bool = True  # Or else the columns count these traces and some others.
 
 
 def conditions_of(wanted: TraceFilter) -> Iterator[Condition]:
     """For every field but the search and those that are keys of the rollups."""
     for field, choices in _COUNTED_AS.items():
         if value := getattr(wanted, field):
-            yield _counted(choices[value]) if value in choices else Condition(Q(**{field: value}))
+            yield _counted(choices[value]) if value in choices else _other_status(value)
     if wanted.area:
         yield _counted(_result_terms((f"{wanted.area}_graded",), (f"{wanted.area}_failed",), wanted.area_result))
     if wanted.check:
         yield _built_in(wanted.check, wanted.result) if wanted.source == BUILT_IN else _check(wanted)
     if (group := wanted.failure_group) is not None:
-        members = Failure.objects.filter(group=group).values("trace_id")
-        yield Condition(Q(id__in=members), ("traces",), FailureRollup, Q(group=group))
+        member = Exists(Failure.objects.filter(trace_id=OuterRef("id"), group=group))
+        yield Condition(Q(member), ("traces",), FailureRollup, Q(group=group))
     # `> ''` repeats the condition of a partial index, without which SQLite would not use it.
     if wanted.session_id:
         yield Condition(Q(session_id=wanted.session_id, session_id__gt=""))
@@ -60,6 +64,12 @@ def _counted(terms: tuple[str, ...]) -> Condition:
     """The terms that add are disjoint, and one that subtracts lies within them."""
     added = Q(*(COUNTERS[term].query for term in terms if term[0] != "-"), _connector=Q.OR)
     return Condition(Q(added, *(~COUNTERS[term[1:]].query for term in terms if term[0] == "-")), terms)
+
+
+def _other_status(status: str) -> Condition:
+    if status in OPEN_STATUSES:
+        return Condition(Q(status=status), ("traces", "-settled"), exact=False)
+    return Condition(Q(status=status), ("settled", "-succeeded", "-errored"))
 
 
 def _result_terms(scored: tuple[str, ...], failed: tuple[str, ...], result: str | None) -> tuple[str, ...]:
@@ -80,7 +90,7 @@ def _check(wanted: TraceFilter) -> Condition:
     states = (str(wanted.result),) if wanted.result else ("passed", "failed")
     scores = Score.objects.filter(trace_id=OuterRef("id"), name=wanted.check or "", state__in=states)
     if not wanted.source:  # Two sources may score one trace under one name, so the rollups would count it twice.
-        return Condition(Q(Exists(scores)))
+        return Condition(Q(Exists(scores)), states, CheckRollup, Q(name=wanted.check), exact=False)
     return Condition(
         Q(Exists(scores.filter(source=wanted.source))), states, CheckRollup, Q(name=wanted.check, source=wanted.source)
     )

@@ -41,20 +41,20 @@ def agent_id_of(workspace_id: int, name: str) -> int:
 
 
 def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySet[R]:
-    """The rollups for the scope's agent, time, kind, environment and version. Its other fields are not applied."""
+    """The rollups for the scope's agent, time, kind, environment and version. Its other fields are not applied.
+
+    Where no rollups cover the time range exactly, these are of the days that it touches.
+    """
     since, until = scope.time_range()
+    size = bucket_size(scope) or DAY
     owner = {"agent_id": agent_id_of(workspace_id, scope.agent_name)} if scope.agent_name else {}
-    conditions = {
-        # Django would write a bare `NOT hourly`, which SQLite cannot look up in an index.
-        "hourly__in": [bucket_size(scope) == HOUR],
-        "bucket_us__gte": since,
-        "bucket_us__lt": until,
-        "is_evaluation": scope.kind == "evaluation" if scope.kind else None,
-        "environment": scope.environment,
-        "version": scope.version,
-    }
-    given = {name: value for name, value in conditions.items() if value is not None}
-    return model.objects.filter(**(owner or {"workspace_id": workspace_id}), **given)
+    times = {"bucket_us__gte": None if since is None else since // size * size, "bucket_us__lt": until}
+    return model.objects.filter(
+        scope.rollup_keys(),
+        hourly__in=[size == HOUR],  # Django would write a bare `NOT hourly`, which SQLite cannot look up in an index.
+        **(owner or {"workspace_id": workspace_id}),
+        **{name: value for name, value in times.items() if value is not None},
+    )
 
 
 def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:

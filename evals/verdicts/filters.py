@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 import msgspec
+from django.db.models import Q
 
 from decimal_web.clock import DAY, HOUR, now_us, to_us
 from evals.verdicts.terms import Area, State, TrainingVerdict
@@ -52,6 +53,12 @@ class TraceFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
     def url(self) -> str:
         """The page that lists these traces."""
         return f"/traces?{self.query_string}".rstrip("?")
+
+    def rollup_keys(self) -> Q:
+        """Kind, environment and version, which traces and rollups hold under the same names."""
+        kind = self.kind == "evaluation" if self.kind else None
+        keys = {"is_evaluation": kind, "environment": self.environment, "version": self.version}
+        return Q(**{name: value for name, value in keys.items() if value is not None})
 
     def time_range(self) -> tuple[int | None, int | None]:
         starts = [window_start(self.days), to_us(self.since) if self.since else None]

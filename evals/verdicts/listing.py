@@ -1,19 +1,24 @@
 """Lists traces under a filter, newest first, a page at a time."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, prefetch_related_objects
 
+from decimal_web.clock import DAY
 from decimal_web.errors import Invalid
 from evals.verdicts import figures
 from evals.verdicts.conditions import Condition, conditions_of
 from evals.verdicts.filters import TraceFilter
-from traces import search
+from evals.verdicts.stretches import matches_in, stretches
 from traces.models import Trace
+from traces.rows import Position, in_list_order
+from traces.search import Search
 
 MOST_COUNTED = 10_000
+EVERY_TRACE = Condition(Q(), ("traces",))
 
 
 class Count(NamedTuple):
@@ -37,18 +42,28 @@ class TraceList:
     def __init__(self, workspace_id: int, wanted: TraceFilter) -> None:
         self._workspace_id, self._wanted = workspace_id, wanted
         self._conditions = list(conditions_of(wanted))
+        agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
+        self._search = Search(wanted.q, workspace_id, agent_id) if wanted.q else None
+        self._owner = Q(workspace_id=workspace_id) if agent_id is None else Q(agent_id=agent_id)
+        if not all(condition.terms for condition in self._conditions):
+            self._owner &= Q(workspace_id=workspace_id)  # The indexes of those conditions begin with it.
 
     def count(self) -> Count:
         """Exact wherever a figure on a page could link here. Otherwise it stops at `MOST_COUNTED`."""
-        conditions = self._conditions or [Condition(Q(), ("traces",))]
-        if len(conditions) == 1 and conditions[0].terms and not self._wanted.q and figures.bucket_size(self._wanted):
-            return Count(self._count_in_rollups(conditions[0]))
-        number = self._matching().values("id")[: MOST_COUNTED + 1].count()
-        return Count(min(number, MOST_COUNTED), number <= MOST_COUNTED)
+        only, *others = self._conditions or [EVERY_TRACE]
+        if only.terms and only.exact and not others and not self._search and figures.bucket_size(self._wanted):
+            return Count(self._count_in_rollups(only))
+        number = 0
+        for traces in self._parts(MOST_COUNTED + 1, None, older=True):
+            number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
+            if number > MOST_COUNTED:
+                return Count(MOST_COUNTED, exact=False)
+        return Count(number)
 
     def page(self, limit: int, cursor: str | None = None, offset: int = 0) -> Page:
         """The traces that come after `cursor`, each with its agent."""
-        traces = self._beyond(cursor, older=True, limit=limit + 1, offset=offset)
+        traces = self._beyond(_position(cursor) if cursor else None, limit + 1, offset, older=True)
+        prefetch_related_objects(traces, "agent")
         return Page(traces[:limit], cursor_of(traces[limit - 1]) if len(traces) > limit else None)
 
     def batches(self, size: int = 200, cursor: str | None = None) -> Iterator[list[Trace]]:
@@ -62,44 +77,61 @@ class TraceList:
 
     def ids(self) -> list[int]:
         """Every row id, ascending."""
-        return sorted(self._matching().values_list("id", flat=True))
+        parts = self._parts(MOST_COUNTED, None, older=True)
+        return sorted(trace_id for traces in parts for trace_id in traces.values_list("id", flat=True))
 
     def neighbours(self, trace: Trace) -> tuple[Trace | None, Trace | None]:
         """The traces just before and just after this one in the list."""
-        newer, older = (self._beyond(cursor_of(trace), older=older, limit=1) for older in (False, True))
+        newer, older = (self._beyond(Position(trace.start_us, trace.id), 1, older=older) for older in (False, True))
         return next(iter(newer), None), next(iter(older), None)
 
-    def _beyond(self, cursor: str | None, *, older: bool, limit: int, offset: int = 0) -> list[Trace]:
-        traces = self._matching().order_by(*(("-start_us", "-id") if older else ("start_us", "id")))
-        if cursor:
-            if not (position := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})", cursor)):
-                raise Invalid("`cursor` must be the `next_cursor` of an earlier page.")
-            start, trace_id = map(int, position.groups())
-            side = "lt" if older else "gt"
-            traces = traces.filter(
-                Q(**{f"start_us__{side}": start}) | Q(**{f"id__{side}": trace_id}), **{f"start_us__{side}e": start}
-            )
-        return list(traces.prefetch_related("agent")[offset : offset + limit])
+    def _beyond(self, after: Position | None, limit: int, offset: int = 0, *, older: bool) -> list[Trace]:
+        found: list[Trace] = []
+        in_order = self._search.in_order if self._search else in_list_order
+        for traces in self._parts(offset + limit, after, older=older):
+            ordered = in_order(traces, after, older=older)
+            found += ordered[offset : offset + limit - len(found)]
+            if len(found) == limit:
+                break
+            offset = 0 if found or not offset else offset - ordered.count()
+        return found
 
-    def _matching(self) -> QuerySet[Trace]:
-        wanted = self._wanted
-        since, until = wanted.time_range()
-        owner = {"agent_id": figures.agent_id_of(self._workspace_id, wanted.agent_name)} if wanted.agent_name else {}
-        columns = {
-            "start_us__gte": since,
-            "start_us__lt": until,
-            "is_evaluation": wanted.kind == "evaluation" if wanted.kind else None,
-            "environment": wanted.environment,
-            "version": wanted.version,
-        }
+    def _parts(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[QuerySet[Trace]]:
+        """Queries that, one after another in time, give the list."""
+        since, until = self._wanted.time_range()
+        times = {"start_us__gte": since, "start_us__lt": until}
         traces = Trace.objects.filter(
+            self._wanted.rollup_keys(),
             *(condition.query for condition in self._conditions),
-            **(owner or {"workspace_id": self._workspace_id}),
-            **{name: value for name, value in columns.items() if value is not None},
+            **{name: value for name, value in times.items() if value is not None},
         )
-        return search.matching(traces, wanted.q) if wanted.q else traces
+        if self._search:
+            return [self._search.within(traces, since, until)]
+        if self._guide is None:
+            return [traces.filter(self._owner)]
+        size = figures.bucket_size(self._wanted) or DAY
+        rollups = matches_in(self._rollups(self._guide), self._guide)
+        return map(traces.filter, stretches(rollups, size, self._owner, wanted, after and after.start_us, older=older))
+
+    @cached_property
+    def _guide(self) -> Condition | None:
+        """The rarest condition, whose rollups say where to look. None where an index does."""
+        if not all(condition.terms for condition in self._conditions):
+            return None
+        if len(self._conditions) > 1:
+            return min(self._conditions, key=self._count_in_rollups)
+        return next(iter(self._conditions), EVERY_TRACE if self._wanted.rollup_keys() else None)
+
+    def _rollups(self, condition: Condition) -> QuerySet[Any]:
+        return figures.rollups_in(condition.rollup, self._workspace_id, self._wanted)
 
     def _count_in_rollups(self, condition: Condition) -> int:
-        rollups = figures.rollups_in(condition.rollup, self._workspace_id, self._wanted).filter(condition.rollup_rows)
-        sums = figures.totals(rollups, list({term.lstrip("-") for term in condition.terms}))
+        columns = list({term.lstrip("-") for term in condition.terms})
+        sums = figures.totals(self._rollups(condition).filter(condition.rollup_rows), columns)
         return figures.add_up(sums, condition.terms)
+
+
+def _position(cursor: str) -> Position:
+    if not (parts := re.fullmatch(r"([0-9]{1,18})-([0-9]{1,18})", cursor)):
+        raise Invalid("`cursor` must be the `next_cursor` of an earlier page.")
+    return Position(int(parts[1]), int(parts[2]))

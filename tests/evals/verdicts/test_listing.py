@@ -1,13 +1,14 @@
 import random
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
-from evals.verdicts import listing
+from evals.verdicts import listing, stretches
 from evals.verdicts.builtins import BUILT_IN_NAMES
+from evals.verdicts.conditions import conditions_of
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
 from evals.verdicts.models import CheckRollup, TraceRollup
@@ -26,9 +27,11 @@ FIGURES = [
     *({"compat_status": verdict} for verdict in ("keep", "drop")),
     *({"area": area, "area_result": r} for area in (Area.QUALITY, Area.SAFETY) for r in (None, "passed", "failed")),
     *({"check": "a", "source": "custom", "result": r} for r in (None, State.PASSED, State.FAILED, State.ERROR)),
+    {"check": "a"},
     *({"check": n, "source": "built_in", "result": r} for n in BUILT_IN_NAMES for r in (State.PASSED, State.FAILED)),
 ]
 SCOPES = [{}, {"days": 1}, {"days": 7, "agent_name": "x"}, {"kind": "production", "environment": "staging"}]
+SCOPES += [{"since": datetime.now(UTC) - timedelta(hours=24, minutes=7)}]
 
 
 def random_fields(rng):
@@ -47,8 +50,15 @@ def random_fields(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, seed):
+def scanned(wanted):
+    """The list, found without the rollups."""
+    traces = Trace.objects.filter(wanted.rollup_keys(), *(condition.query for condition in conditions_of(wanted)))
+    traces = traces.filter(start_us__gte=wanted.time_range()[0] or 0).order_by("-start_us", "-id")
+    return [trace.id for trace in traces.select_related("agent") if wanted.agent_name in (None, trace.agent.name)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, seed, monkeypatch):
     rng = random.Random(seed)
     ids = api.post("traces/batch", [sent_trace(**random_fields(rng)) for _ in range(60)]).json()["trace_ids"]
     for trace_id in rng.choices(ids, k=60):
@@ -69,12 +79,17 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
                     changes.delete_all()
 
     assert differences(workspace.id) == []
+    monkeypatch.setattr(stretches, "MOST_CELLS", rng.choice([3, 100]))
     for figure in FIGURES:
-        for scope in SCOPES:
-            traces = TraceList(workspace.id, TraceFilter(**figure, **scope))
-            paged = [trace.id for batch in traces.batches(17) for trace in batch]
-            assert traces.count().number == len(paged), (figure, scope)
-            assert sorted(paged) == traces.ids()
+        wanted = TraceFilter(**rng.choice(SCOPES), **rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
+        traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
+        assert [trace.id for batch in traces.batches(7) for trace in batch] == expected, wanted
+        assert [trace.id for trace in traces.page(5, offset=9).traces] == expected[9:14], wanted
+        assert (traces.count().number, traces.ids()) == (len(expected), sorted(expected)), wanted
+        assert TraceList(workspace.id, TraceFilter(**figure)).count().number == len(scanned(TraceFilter(**figure)))
+        if len(expected) > 2:
+            neighbours = traces.neighbours(Trace.objects.get(id=expected[1]))
+            assert [trace.id for trace in neighbours] == [expected[0], expected[2]]
 
 
 @pytest.mark.parametrize("wanted", [{}, {"q": "shipped"}, {"verdict": "pass"}])

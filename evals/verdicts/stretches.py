@@ -1,0 +1,50 @@
+"""Uses the rollups to skip the days and agents that hold no match, so that a rare filter needs no index of its own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db.models import F, Q, QuerySet, Value
+
+from evals.verdicts.conditions import Condition
+
+MOST_CELLS = 100  # Each is one range of the index by agent.
+DENSE = 4  # With this many times the matches wanted, a plain walk finds them sooner than a sort of the cells.
+
+
+def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
+    """The rollups that count any trace under the condition, with that count as `matches`."""
+    terms = (-F(term[1:]) if term.startswith("-") else F(term) for term in condition.terms)
+    return rollups.filter(condition.rollup_rows).annotate(matches=sum(terms, Value(0))).filter(matches__gt=0)
+
+
+def stretches(
+    rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool
+) -> Iterator[Q]:
+    """Conditions on traces that, one after another in time, hold every match. `rollups` come from `matches_in`.
+
+    The first holds about `wanted` matches, and later ones more, as the caller may have other conditions too.
+    """
+    ahead = "bucket_us__lte" if older else "bucket_us__gte"
+    cells = rollups.order_by("-bucket_us" if older else "bucket_us").values_list("bucket_us", "agent_id", "matches")
+    remaining = cells if from_us is None else cells.filter(**{ahead: from_us // size * size})
+    while found := list(remaining[: MOST_CELLS + 1]):
+        taken, matches = set(), 0
+        last = found[0][0]
+        for bucket, agent_id, count in found:
+            if matches >= wanted and bucket != last:
+                break
+            taken.add((bucket, agent_id))
+            last, matches = bucket, matches + count
+        first = found[0][0]
+        days = Q(start_us__gte=min(first, last), start_us__lt=max(first, last) + size)
+        agents = {agent_id for _, agent_id in taken}
+        if len(found) > MOST_CELLS and found[-1][0] == last:  # More agents may have matches in the last bucket.
+            yield owner & days
+        elif len(agents) == 1:
+            yield Q(agent_id=agents.pop()) & days
+        elif matches >= DENSE * wanted:
+            yield owner & days
+        else:
+            ranges = (Q(agent_id=agent, start_us__gte=start, start_us__lt=start + size) for start, agent in taken)
+            yield Q(*ranges, _connector=Q.OR)
+        remaining, wanted = cells.filter(**{ahead: last - size if older else last + size}), wanted * 2
