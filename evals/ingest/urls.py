@@ -2,9 +2,10 @@ from django.urls import URLPattern
 
 from decimal_web.api.routing import api_path
 from evals.ingest.api import read, scores, send
+from traces.agents.api.setup import create_agent
 
 api_patterns = [
-    api_path("agents", get=read.list_agents),
+    api_path("agents", get=read.list_agents, post=create_agent),
     api_path("traces", get=read.list_traces, post=send.send_trace),
     api_path("traces/batch", post=send.send_batch),
     api_path("traces/stats", get=read.trace_stats),

@@ -33,7 +33,7 @@ class Condition(NamedTuple):
     query: Q
     terms: tuple[
         str, ...
-    ] = ()  # Columns to add up, or with a leading minus to subtract. None for a condition with an index.
+    ] = ()  # Columns to add up; a leading minus subtracts. Empty where an index serves.
     rollup: type[Any] = TraceRollup  # Whose columns those are.
     rollup_rows: Q = Q()
     exact: bool = True  # Or else the columns count these traces and some others.
