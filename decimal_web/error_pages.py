@@ -10,8 +10,6 @@ from django.template.loader import render_to_string
 
 from decimal_web.pages import is_htmx
 
-RETRY_AFTER = "2"
-
 
 def for_programs(request: HttpRequest) -> bool:
     return request.path.startswith(settings.PROGRAM_PATHS)
@@ -25,8 +23,6 @@ def error_response(request: HttpRequest, status: int, message: str) -> HttpRespo
     else:  # Without the request, which would bring in the session, and so the database.
         response = HttpResponse(render_to_string("error.html", {"status": status, "message": message}))
     response.status_code = status
-    if status == 503:
-        response["Retry-After"] = RETRY_AFTER
     return response
 
 

@@ -15,8 +15,12 @@ from decimal_web.storage import on_postgres
 MIGRATION_LOCK = -1  # Workspaces take the positive advisory locks.
 
 
-def prepare() -> None:
+def make_data_dir() -> None:
     settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def prepare() -> None:
+    make_data_dir()
     with (settings.DATA_DIR / "prepare.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not settings.SECRET_KEY_GIVEN:

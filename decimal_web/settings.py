@@ -75,6 +75,7 @@ MIDDLEWARE = [
     "decimal_web.assets.CompressPages",
     "decimal_web.assets.StaticFiles",
     "csp.middleware.CSPMiddleware",
+    "decimal_web.capacity.Admission",
     "decimal_web.error_pages.ErrorPages",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -134,7 +135,7 @@ else:
         "default": {
             "ENGINE": "decimal_web.sqlite",
             "NAME": DATA_DIR / "decimal.sqlite3",
-            "CONN_MAX_AGE": None,
+            "CONN_MAX_AGE": 600,  # A connection reads the planner's statistics only when it opens.
             "OPTIONS": {
                 "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864",
                 "transaction_mode": "IMMEDIATE",

@@ -22,6 +22,7 @@ Against a real `decimal-web serve` (tests/support/server.py):
 
 import os
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from django.contrib.auth import get_user_model
@@ -101,7 +102,8 @@ def work(db):
 @pytest.fixture(scope="session")
 def new_server(pytestconfig):
     """Makes a Server that has not started, on the database under test."""
-    return lambda **env: Server(pytestconfig.getoption("database"), os.environ.get("DECIMAL_DATABASE_URL"), **env)
+    option = pytestconfig.getoption
+    return partial(Server, option("database"), os.environ.get("DECIMAL_DATABASE_URL"), option("program"))
 
 
 @pytest.fixture(scope="session")

@@ -12,10 +12,12 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 from granian.server.mp import MPServer, WorkerProcess
 
+from decimal_web.capacity import THREADS
 from decimal_web.errors import Refusal
 from decimal_web.processes.supervisor import GRACE_SECONDS, exit_with_parent
 
-THREADS = 32
+# Granian holds these requests, unread, until a thread is free. `capacity` sheds load long before there are so many.
+QUEUE_LENGTH = 2048
 
 
 def free_address(host: str, port: int) -> tuple[str, int]:
@@ -50,6 +52,7 @@ def _serve(application: WSGIHandler, host: str, port: int) -> None:
         websockets=False,
         workers=settings.WEB_PROCESSES,
         blocking_threads=THREADS,
+        backpressure=QUEUE_LENGTH,
         respawn_failed_workers=True,
         respawn_interval=0,
         workers_kill_timeout=GRACE_SECONDS - 1,

@@ -4,9 +4,11 @@ import signal
 from collections.abc import Callable
 
 from celery.beat import Scheduler, Service
+from celery.signals import task_success
 from django.utils.module_loading import autodiscover_modules
 
 from decimal_web.celery import app
+from decimal_web.processes.pulse import record_pulse
 from decimal_web.processes.supervisor import exit_after
 from decimal_web.work import LOOPS
 
@@ -27,6 +29,7 @@ def _work() -> None:
         without_gossip=True,
         without_heartbeat=True,
     )
+    task_success.connect(lambda **_: record_pulse(), weak=False)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     exit_after(Service(app, scheduler_cls=Scheduler).start)
     for loop in LOOPS.values():  # The scheduler waits a whole period first.

@@ -1,4 +1,4 @@
-"""pytest's `--database` option. It is a plugin because it must act before Django reads its settings."""
+"""pytest's options. This is a plugin because `--database` must act before Django reads its settings."""
 
 import os
 
@@ -9,6 +9,7 @@ from tests.support.programs import MissingProgram, Postgres
 
 def pytest_addoption(parser):
     parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite", help="postgres brings Redis too")
+    parser.addoption("--program", help="the path of an installed decimal-web, for the tests that run a real server")
 
 
 @pytest.hookimpl(tryfirst=True)

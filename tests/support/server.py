@@ -21,7 +21,6 @@ import psutil
 from tests.support.programs import Postgres, Redis, free_port, is_listening, new_database, wait_for
 
 ROOT = Path(__file__).resolve().parents[2]
-DECIMAL_WEB = [sys.executable, str(ROOT / "manage.py")]
 
 
 def plain_environment():
@@ -38,12 +37,14 @@ def is_running(process):
 
 class Server:
     """`database` is "sqlite" or "postgres" (in `cluster_url`, else in a cluster of its own). `env` is added settings.
+    `program` is an installed `decimal-web`, to run in place of this checkout.
 
     `key`, `client`, `browser`, `cookies`, `email`, `workspace_id` and `workspace_slug` belong to an admin of the
     default workspace, who is made when one of them is first used.
     """
 
-    def __init__(self, database="sqlite", cluster_url=None, **env):
+    def __init__(self, database="sqlite", cluster_url=None, program=None, **env):
+        self.program = [program] if program else [sys.executable, str(ROOT / "manage.py")]
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.folder = Path(tempfile.mkdtemp(prefix="decimal-server-"))
@@ -107,14 +108,14 @@ class Server:
     def spawn(self, *arguments):
         """Start a command that keeps running, such as another `worker`. It writes to the log, and ends with `close`."""
         with (self.folder / "log").open("a") as log:
-            command = [*DECIMAL_WEB, *map(str, arguments)]
+            command = [*self.program, *map(str, arguments)]
             process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
         self._cleanup.callback(_kill_tree, process)
         return process
 
     def cli(self, *arguments, check=True, cwd=None, **env):
         """Run a `decimal-web` command with the server's settings, and return its CompletedProcess."""
-        return _run([*DECIMAL_WEB, *map(str, arguments)], self.env | env, cwd or self.folder, check)
+        return _run([*self.program, *map(str, arguments)], self.env | env, cwd or self.folder, check)
 
     def client_env(self):
         """All that the `decimalai` client is given."""

@@ -1,0 +1,22 @@
+"""A sign of life from this machine's worker. It has come through the scheduler and the broker, so it vouches for both."""
+
+import socket
+import time
+from pathlib import Path
+
+from django.conf import settings
+
+STALE_SECONDS = 60
+
+
+def record_pulse() -> None:
+    _file().parent.mkdir(exist_ok=True)
+    _file().touch()
+
+
+def has_pulse() -> bool:
+    return _file().exists() and time.time() - _file().stat().st_mtime < STALE_SECONDS
+
+
+def _file() -> Path:
+    return Path(settings.DATA_DIR, "workers", socket.gethostname())
