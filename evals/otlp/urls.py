@@ -1,4 +1,14 @@
 from django.urls import URLPattern
 
+from decimal_web.api.routing import api_path
+from evals.otlp import receiver
+from evals.otlp.receiver import OtlpEndpoints
+
 api_patterns: list[URLPattern] = []
-page_patterns: list[URLPattern] = []
+# These paths are fixed by the senders, so they are not below /api/v1.
+page_patterns = [
+    api_path("v1/traces", base=OtlpEndpoints, post=receiver.export_traces),
+    api_path("v1/logs", base=OtlpEndpoints, post=receiver.export_logs),
+    api_path("v1/metrics", base=OtlpEndpoints, post=receiver.export_metrics),
+    api_path("api/public/otel/v1/traces", base=OtlpEndpoints, post=receiver.export_traces),
+]

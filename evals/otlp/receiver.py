@@ -1,0 +1,87 @@
+"""The OTLP/HTTP receiver."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.routing import Endpoints
+from decimal_web.bodies import UnsupportedMedia, read_body
+from decimal_web.errors import Invalid, Refusal
+from decimal_web.text import parse_json
+from evals.otlp.assembly import receive
+from traces.formats.otlp import wire
+
+JSON, PROTOBUF = "application/json", "application/x-protobuf"
+MOST_REASONS = 10
+
+
+class OtlpEndpoints(Endpoints):
+    """Every error is a `google.rpc.Status`, in the encoding of the request."""
+
+    schema = None
+
+    def handle_exception(self, exc: Exception) -> Any:
+        refusal = super().handle_exception(exc)
+        reply = _reply(self.request._request, Status(message=str(refusal.data["detail"])), refusal.status_code)
+        for header in ("Retry-After", "WWW-Authenticate"):
+            if header in refusal:
+                reply[header] = refusal[header]
+        return reply
+
+
+@needs(Need.SEND)
+def export_traces(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """Take spans."""
+    batch, reply = _take(request, caller, wire.read_protobuf_spans), ExportTraceServiceResponse()
+    if batch.rejected:
+        reply.partial_success.rejected_spans = batch.rejected
+        reply.partial_success.error_message = " ".join(batch.reasons[:MOST_REASONS])
+    return _reply(request, reply)
+
+
+@needs(Need.SEND)
+def export_logs(request: HttpRequest, caller: Caller) -> HttpResponse:
+    """Take the log records that hold GenAI messages and evaluation results, and drop the others."""
+    batch, reply = _take(request, caller, wire.read_protobuf_logs), ExportLogsServiceResponse()
+    if batch.rejected:
+        reply.partial_success.rejected_log_records = batch.rejected
+        reply.partial_success.error_message = " ".join(batch.reasons[:MOST_REASONS])
+    return _reply(request, reply)
+
+
+@needs(Need.SEND)
+def export_metrics(request: HttpRequest) -> HttpResponse:
+    """Acknowledge metrics and drop them: their token counts repeat the spans'."""
+    _body(request)
+    return _reply(request, Status())  # Any empty message is the reply for success.
+
+
+def _take(request: HttpRequest, caller: Caller, read_protobuf: Callable[[bytes], wire.Batch]) -> wire.Batch:
+    data = _body(request)
+    try:
+        batch = wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
+    except Invalid as error:
+        raise Refusal(str(error)) from None  # The specification asks for 400.
+    for uid, reason in receive(caller.workspace_id, batch.traces).refused.items():
+        batch.reject(f"Trace {uid}: {reason}", len(batch.traces[uid].spans) + len(batch.traces[uid].logs))
+    return batch
+
+
+def _body(request: HttpRequest) -> bytes:
+    if request.content_type not in (JSON, PROTOBUF, "application/protobuf"):
+        raise UnsupportedMedia(f"Content-Type must be {PROTOBUF} or {JSON}.")
+    return read_body(request)
+
+
+def _reply(request: HttpRequest, message: Message, status: int = 200) -> HttpResponse:
+    if "protobuf" in (request.content_type or ""):
+        return HttpResponse(message.SerializeToString(), PROTOBUF, status)
+    return HttpResponse(msgspec.json.encode(MessageToDict(message)), JSON, status)

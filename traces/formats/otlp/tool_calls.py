@@ -1,0 +1,166 @@
+"""A trace's tool calls, each once: from tool spans, from the models' requests, or from both."""
+
+from collections import deque
+from dataclasses import dataclass
+from itertools import islice
+
+from decimal_web.text import as_text
+from traces.formats.otlp.attributes import decoded
+from traces.formats.otlp.chat import FailedResult
+from traces.formats.otlp.model_calls import ModelCall
+from traces.formats.otlp.payloads import arguments_in, result_in
+from traces.formats.otlp.reading import TOOL, fill_gaps
+from traces.formats.otlp.tree import Node
+from traces.record import LlmCall, Message, ToolCall, ToolRequest
+
+_MOST_AT_ONCE = 64  # How far a match is looked for, which keeps the work linear.
+
+
+@dataclass(slots=True, eq=False)
+class _Asked:
+    """A model's request, and the message that told it the result."""
+
+    request: ToolRequest
+    time_us: int
+    result: Message | None = None
+    has_span: bool = False
+
+
+def read_tool_calls(nodes: list[Node], model_calls: list[ModelCall], *, output: str, errored: bool) -> list[ToolCall]:
+    recorded = _recorded(nodes)
+    requests = _requests([call for _, call in model_calls])
+    if not requests:
+        return [call for _, call in recorded]
+    _pair([call for _, call in recorded], requests)
+    timed = [(node.span.start_us or 0, call) for node, call in recorded]
+    for asked in requests:
+        # Structured output is often asked for as a tool, which nothing runs.
+        if not asked.has_span and not (output and asked.request.args == decoded(output)):
+            call = ToolCall(asked.request.name, id=asked.request.id, failed=errored and asked.result is None)
+            timed.append((asked.time_us, _complete(call, asked)))
+    return [call for _, call in sorted(timed, key=lambda pair: pair[0])]
+
+
+def _recorded(nodes: list[Node]) -> list[tuple[Node, ToolCall]]:
+    calls: list[tuple[Node, ToolCall]] = []
+    for node in nodes:
+        if node.kind != TOOL:
+            continue
+        span, reading = node.span, node.reading
+        result, refused = result_in(reading.output)
+        call = ToolCall(node.name, arguments_in(reading.input), result, id=reading.tool_call_id, span_id=span.id)
+        if span.failed or refused:
+            call.failed, call.error, call.result = True, span.error or as_text(result), None
+        for earlier, double in calls[: -_MOST_AT_ONCE : -1]:
+            if double.name == call.name and _are_one(earlier, double, node, call):
+                if fill_gaps(double, call).failed:
+                    double.result = None
+                break
+        else:
+            calls.append((node, call))
+    return calls
+
+
+def _are_one(earlier: Node, one: ToolCall, later: Node, other: ToolCall) -> bool:
+    if later.owner is earlier or earlier.owner is later:
+        return True
+    if not earlier.overlaps(later):
+        return False
+    if one.id and other.id:
+        return one.id == other.id
+    return earlier.span.scope != later.span.scope and (one.args == other.args or None in (one.args, other.args))
+
+
+def _requests(calls: list[LlmCall]) -> list[_Asked]:
+    """The requests that were made in this trace. A conversation's earlier ones are in its history too."""
+    requests: list[_Asked] = []
+    unanswered: dict[str, deque[_Asked]] = {}
+    known: set[str] = set()
+
+    def note(made: list[ToolRequest], by: LlmCall) -> None:
+        unanswered.pop("", None)
+        for request in made:
+            requests.append(_Asked(request, by.end_us or 0))
+            unanswered.setdefault(request.id, deque()).append(requests[-1])
+            known.add(request.id)
+
+    previous = None
+    for call in calls:
+        if previous is None:
+            known.update(request.id for message in call.messages for request in message.tool_requests)
+        else:
+            unrecorded = not (previous.reply and previous.reply.tool_requests)
+            for message in _new_messages(previous, call):
+                if message.role == "tool":
+                    if waiting := unanswered.get(message.tool_call_id) or unanswered.get(""):
+                        waiting.popleft().result = message
+                    elif not message.tool_call_id and (bare := [a for a in requests[-_MOST_AT_ONCE:] if not a.result]):
+                        bare[0].result = message
+                elif unrecorded and (made := [r for r in message.tool_requests if not r.id or r.id not in known]):
+                    note(made, previous)
+        if call.reply and call.reply.tool_requests:
+            note(call.reply.tool_requests, call)
+        previous = call
+    return requests
+
+
+def _new_messages(previous: LlmCall, call: LlmCall) -> list[Message]:
+    """Those beyond the previous call's where this one continues it, else those since the user last spoke."""
+    seen, messages = len(previous.messages), call.messages
+    if 0 < seen <= len(messages) and messages[seen - 1] == previous.messages[-1]:
+        return messages[seen:]
+    start = len(messages)
+    while start and messages[start - 1].role == "user":  # A reminder or an image may follow the results.
+        start -= 1
+    asked = {request.id for request in previous.reply.tool_requests} if previous.reply else set()
+    if start < len(messages) and not (start and messages[start - 1].tool_call_id in asked):
+        return []
+    while start and messages[start - 1].role != "user":
+        start -= 1
+    return messages[start:]
+
+
+def _pair(calls: list[ToolCall], requests: list[_Asked]) -> None:
+    """Give each tool span its request: by id, else by name and arguments, else by name and order."""
+    by_id: dict[str, deque[_Asked]] = {}
+    for asked in requests:
+        by_id.setdefault(asked.request.id, deque()).append(asked)
+    unpaired = []
+    for call in calls:
+        if call.id and by_id.get(call.id):
+            _complete(call, by_id[call.id].popleft())
+        else:
+            unpaired.append(call)
+    by_name: dict[str, deque[_Asked]] = {}
+    for asked in requests:
+        if not asked.has_span:
+            by_name.setdefault(asked.request.name, deque()).append(asked)
+    for exact in (True, False):
+        calls, unpaired = unpaired, []
+        for call in calls:
+            named = by_name.get(call.name, deque())
+            fitting = (asked for asked in islice(named, _MOST_AT_ONCE) if not exact or _fits(call, asked.request))
+            if match := next(fitting, None):
+                named.remove(match)
+                _complete(call, match)
+            else:
+                unpaired.append(call)
+
+
+def _fits(call: ToolCall, request: ToolRequest) -> bool:
+    values = list(request.args.values()) if isinstance(request.args, dict) else None
+    return call.args == request.args or values in (call.args, [call.args])
+
+
+def _complete(call: ToolCall, asked: _Asked) -> ToolCall:
+    request, asked.has_span = asked.request, True
+    call.id, call.name = call.id or request.id, request.name or call.name
+    # A span may hold the arguments without their names, or in a wrapping of its own.
+    named = isinstance(call.args, dict) and isinstance(request.args, dict) and call.args.keys() & request.args.keys()
+    if not named and request.args is not None:
+        call.args = request.args
+    if isinstance(asked.result, FailedResult):
+        call.failed, call.error, call.result = True, call.error or asked.result.content, None
+    elif asked.result and asked.result.content and call.result is None and not call.failed:
+        call.result = decoded(asked.result.content)
+    return call
