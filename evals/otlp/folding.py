@@ -9,7 +9,7 @@ from django.conf import settings
 from decimal_web.clock import DAY, HOUR, SECOND
 from decimal_web.errors import Refusal
 from decimal_web.limits import MIB
-from evals.ingest.store import store_packed, pack
+from evals.ingest.store import pack, store_packed
 from evals.otlp import waiting
 from evals.otlp.models import WaitingTrace
 from traces.bodies import read_records

@@ -13,7 +13,9 @@ BATCH = 50
 @loop(every=1)
 def settle_traces() -> bool:
     now = now_us()
-    due = list(WaitingTrace.objects.filter(due_us__lte=now).order_by("due_us").values_list("workspace_id", "uid")[:BATCH])
+    due = list(
+        WaitingTrace.objects.filter(due_us__lte=now).order_by("due_us").values_list("workspace_id", "uid")[:BATCH]
+    )
     for workspace_id in {workspace_id for workspace_id, _ in due}:
         with workspace_turn(workspace_id):
             # Read again: more of a trace may have come while this waited for its turn.

@@ -25,7 +25,9 @@ def read_model_calls(nodes: list[Node]) -> list[ModelCall]:
 def _call(node: Node) -> LlmCall:
     call, span = node.reading.call or LlmCall(), node.span
     call.span_id, call.start_us, call.end_us, call.failed = span.id, span.start_us, span.end_us, span.failed
-    if call.cached_tokens and call.cached_tokens > (call.input_tokens or 0):  # Anthropic's counts, passed on as they are.
+    if call.cached_tokens and call.cached_tokens > (
+        call.input_tokens or 0
+    ):  # Anthropic's counts, passed on as they are.
         call.input_tokens = (call.input_tokens or 0) + call.cached_tokens
     return call
 

@@ -107,7 +107,10 @@ def result_in(value: Any) -> tuple[Any, bool]:
         if (messages := chat.read_messages(value)) and messages[-1].role == "tool":
             value, failed = messages[-1].content, isinstance(messages[-1], chat.FailedResult)
     elif "raw_output" in value and "tool_name" in value:  # LlamaIndex's.
-        value, failed = chat.result_of_parts(first(value, "content", "blocks", "raw_output")), value.get("is_error", False)
+        value, failed = (
+            chat.result_of_parts(first(value, "content", "blocks", "raw_output")),
+            value.get("is_error", False),
+        )
     elif "isError" in value and "content" in value:  # The Model Context Protocol's.
         value, failed = chat.result_of_parts(value["content"]), value["isError"]
     elif "toolUseId" in value and "content" in value:  # Bedrock's.

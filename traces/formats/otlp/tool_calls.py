@@ -51,7 +51,7 @@ def _recorded(nodes: list[Node]) -> list[tuple[Node, ToolCall]]:
         call = ToolCall(node.name, arguments_in(reading.input), result, id=reading.tool_call_id, span_id=span.id)
         if span.failed or refused:
             call.failed, call.error, call.result = True, span.error or as_text(result), None
-        for earlier, double in calls[: -_MOST_AT_ONCE : -1]:
+        for earlier, double in calls[:-_MOST_AT_ONCE:-1]:
             if double.name == call.name and _are_one(earlier, double, node, call):
                 if fill_gaps(double, call).failed:
                     double.result = None

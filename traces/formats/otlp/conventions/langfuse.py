@@ -13,8 +13,8 @@ CAPTURE_HINT = (
 )
 
 _KINDS = {
-    **{"agent": AGENT, "generation": LLM, "tool": TOOL, "retriever": RETRIEVAL, "embedding": EMBEDDING},
-    **{"chain": CHAIN, "span": CHAIN, "guardrail": GUARDRAIL, "evaluator": GUARDRAIL, "event": "event"},
+    "agent": AGENT, "generation": LLM, "tool": TOOL, "retriever": RETRIEVAL, "embedding": EMBEDDING,
+    "chain": CHAIN, "span": CHAIN, "guardrail": GUARDRAIL, "evaluator": GUARDRAIL, "event": "event",
 }
 _OWN = "langfuse.observation."
 _MARKS = frozenset(
@@ -63,7 +63,9 @@ def _call(values: Attributes) -> LlmCall:
         reply=chat.read_reply(values.get(_OWN + "output")),
         input_tokens=_tokens(usage, "input", "prompt"),
         output_tokens=_tokens(usage, "output", "completion"),
-        cached_tokens=count(usage, "cached_tokens", "input_cache_read", "input_cached_tokens", "cache_read_input_tokens"),
+        cached_tokens=count(
+            usage, "cached_tokens", "input_cache_read", "input_cached_tokens", "cache_read_input_tokens"
+        ),
         reasoning_tokens=count(usage, "reasoning_tokens", "output_reasoning", "output_reasoning_tokens"),
         cost_usd=amount(costs, "total") if "total" in costs else sum(parts) if parts else None,
     )

@@ -15,8 +15,8 @@ CAPTURE_HINT = (
 
 _HIDDEN = "__REDACTED__"
 _KINDS = {
-    **{"AGENT": AGENT, "CHAIN": CHAIN, "LLM": LLM, "TOOL": TOOL, "RETRIEVER": RETRIEVAL, "EMBEDDING": EMBEDDING},
-    **{"GUARDRAIL": GUARDRAIL, "EVALUATOR": GUARDRAIL, "RERANKER": "reranker", "PROMPT": "prompt"},
+    "AGENT": AGENT, "CHAIN": CHAIN, "LLM": LLM, "TOOL": TOOL, "RETRIEVER": RETRIEVAL, "EMBEDDING": EMBEDDING,
+    "GUARDRAIL": GUARDRAIL, "EVALUATOR": GUARDRAIL, "RERANKER": "reranker", "PROMPT": "prompt",
 }
 
 
@@ -85,7 +85,9 @@ def _messages(fields: Attributes, role: str) -> list[Message]:
     lists = flattened(fields)
     parts = lists.get("message.contents", [])
     if content is None:
-        texts = [part for part in parts if part.get("message_content.type") in (None, "text", "input_text", "output_text")]
+        texts = [
+            part for part in parts if part.get("message_content.type") in (None, "text", "input_text", "output_text")
+        ]
         content = "\n".join(filter(None, [text(part, "message_content.text") for part in texts]))
     call_id = text(fields, "message.tool_call_id")
     messages = chat.read_messages({"role": "tool" if call_id else role, "content": content, "tool_call_id": call_id})

@@ -60,5 +60,7 @@ def _messages(flat: list[Attributes], role: str) -> list[Message]:
         content = first(fields, "content", "user")
         message = fields | {"content": None if calls and content == "null" else content, "tool_calls": calls}
         if fields.get("role") != "thinking":
-            messages += chat.read_messages(message | {"role": None} if fields.get("role") == "unknown" else message, role)
+            messages += chat.read_messages(
+                message | {"role": None} if fields.get("role") == "unknown" else message, role
+            )
     return messages
