@@ -1,0 +1,153 @@
+"""Keeps up to DECIMAL_JUDGE_CONCURRENCY judge calls under way.
+
+One worker at a time holds the lease on the provider, so the limit holds however many there are. If it dies, another
+takes over when the lease ends, and makes the calls that were under way again. Only the calls themselves run in threads.
+"""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from uuid import uuid4
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+
+from decimal_web.accounts.models import Workspace
+from decimal_web.clock import SECOND, now_us
+from evals.evaluators.judges.attempts import Attempt, Trouble, attempt
+from evals.evaluators.judges.calls import Call, calls_for_questions, calls_for_traces, due_questions, record_attempts
+from evals.evaluators.judges.config import judge_config, require_judge
+from evals.evaluators.models import Lane, Provider, Question
+from evals.evaluators.queue import workspaces_with_work
+from evals.evaluators.results import Debt
+from evals.verdicts.terms import State
+
+LEASE = 8 * SECOND
+RENEW_AFTER = 2 * SECOND
+PAUSE = 60 * SECOND  # After it, one call finds out whether the trouble is over.
+POLL_SECONDS = 0.05
+LANES = (Lane.JUDGE, Lane.JUDGE_EXISTING)
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self._name = uuid4().hex
+        self._under_way: dict[Future[Attempt], Call] = {}
+        self._last_served = 0
+
+    def step(self) -> bool:
+        provider = _provider()
+        if not self._under_way and not _anything_due(provider):
+            self._give_up_lease(provider)
+            return False
+        holds_lease = self._take_lease(provider)
+        self._record_finished(provider)
+        moved = holds_lease and self._start_calls(provider)
+        if self._under_way and not (moved and self._free_slots()):
+            wait(self._under_way, POLL_SECONDS, FIRST_COMPLETED)
+        return holds_lease or bool(self._under_way)
+
+    def _take_lease(self, provider: Provider) -> bool:
+        now = now_us()
+        if provider.worker == self._name and provider.lease_us > now + LEASE - RENEW_AFTER:
+            return True
+        with transaction.atomic():
+            free = Provider.objects.filter(Q(worker=self._name) | Q(lease_us__lte=now))
+            return free.update(worker=self._name, lease_us=now_us() + LEASE) > 0
+
+    def _give_up_lease(self, provider: Provider) -> None:
+        if provider.worker == self._name:
+            with transaction.atomic():
+                Provider.objects.filter(worker=self._name).update(worker="", lease_us=0)
+
+    def _free_slots(self) -> int:
+        return max(0, max(1, int(settings.JUDGE_CONCURRENCY)) - len(self._under_way))
+
+    def _ids_under_way(self, kind: type[Debt | Question]) -> list[int]:
+        return [call.owner.id for call in self._under_way.values() if isinstance(call.owner, kind)]
+
+    def _start_calls(self, provider: Provider) -> bool:
+        """Questions first, then arriving traces, then existing ones. Returns whether any work was taken."""
+        questions = due_questions(self._free_slots(), self._ids_under_way(Question))
+        if questions:
+            self._start(calls_for_questions(questions))
+        moved = bool(questions)
+        if provider.resume_us > now_us():
+            return moved
+        for lane in LANES:
+            # Workspaces share the free slots, and the one that was served last goes to the back.
+            waiting = sorted(workspaces_with_work(lane), key=lambda key: key <= self._last_served)
+            for position, workspace_id in enumerate(waiting):
+                slots = int(not self._under_way) if provider.paused else self._free_slots()
+                if not slots:
+                    return moved
+                share = max(1, slots // (len(waiting) - position))
+                calls, settled = calls_for_traces(workspace_id, lane, share, self._ids_under_way(Debt))
+                self._start(calls)
+                if calls or settled:
+                    moved, self._last_served = True, workspace_id
+        return moved
+
+    def _start(self, calls: Sequence[Call]) -> None:
+        for call in calls:
+            future: Future[Attempt] = Future()
+            self._under_way[future] = call
+            # Not a pool, whose threads would keep a stopping worker waiting for the provider.
+            threading.Thread(target=_make_call, args=(call, future), daemon=True).start()
+
+    def _record_finished(self, provider: Provider) -> None:
+        finished = [future for future in self._under_way if future.done()]
+        if not finished:
+            return
+        by_workspace = defaultdict(list)
+        for future in finished:
+            by_workspace[self._under_way[future].workspace_id].append(future)
+        _note_health(provider, [future.result() for future in finished])
+        existing = set(Workspace.objects.filter(id__in=by_workspace).values_list("id", flat=True))
+        for workspace_id, futures in by_workspace.items():
+            attempts = [(self._under_way.pop(future), future.result()) for future in futures]
+            if workspace_id in existing:
+                record_attempts(workspace_id, attempts)
+
+
+def _make_call(call: Call, future: Future[Attempt]) -> None:
+    future.set_result(attempt(require_judge(), call.prompt))
+
+
+def _provider() -> Provider:
+    """Its health starts afresh when the worker has been given other settings."""
+    config = judge_config()
+    fingerprint = config.fingerprint if config else ""
+    provider = Provider.objects.first()
+    if provider is None or provider.fingerprint != fingerprint:
+        fresh = {"fingerprint": fingerprint, "paused": False, "resume_us": 0, "failures_in_a_row": 0, "last_error": ""}
+        with transaction.atomic():
+            provider = Provider.objects.update_or_create(id=1, defaults=fresh)[0]
+    return provider
+
+
+def _anything_due(provider: Provider) -> bool:
+    may_send_traces = provider.resume_us <= now_us()
+    return bool(due_questions(1)) or (may_send_traces and any(workspaces_with_work(lane) for lane in LANES))
+
+
+def _note_health(provider: Provider, attempts: Sequence[Attempt]) -> None:
+    fields = ("paused", "resume_us", "failures_in_a_row", "last_error")
+    before = [getattr(provider, field) for field in fields]
+    for each in attempts:
+        if each.result.exchange and provider.paused:
+            provider.paused, provider.resume_us = False, 0
+        if each.result.state != State.ERROR:
+            provider.failures_in_a_row, provider.last_error = 0, ""
+            continue
+        provider.failures_in_a_row += 1
+        provider.last_error = each.result.reason
+        if each.trouble is Trouble.SETTINGS:
+            provider.paused, provider.resume_us = True, now_us() + PAUSE
+        elif each.trouble is Trouble.RATE_LIMIT:
+            provider.resume_us = max(provider.resume_us, now_us() + round(each.seconds_to_wait(0) * SECOND))
+    if before != [getattr(provider, field) for field in fields]:
+        with transaction.atomic():
+            provider.save(update_fields=fields)
