@@ -23,7 +23,7 @@ class Busy(Refusal):
 
 
 class Lane:
-    """Room for `size` threads. A newcomer waits its turn, unless those inside have been there for `patience` seconds."""
+    """Room for `size` threads. A newcomer waits, unless those inside have been there for `patience` seconds."""
 
     def __init__(self, size: int, patience: float) -> None:
         self.size = size

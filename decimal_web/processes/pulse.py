@@ -1,4 +1,4 @@
-"""A sign of life from this machine's worker. It has come through the scheduler and the broker, so it vouches for both."""
+"""A sign of life from this machine's worker. A finished task vouches for the scheduler and the broker too."""
 
 import socket
 import time

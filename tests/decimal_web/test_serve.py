@@ -1,11 +1,18 @@
+import fcntl
 import signal
 import stat
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import httpx
 import psutil
+import pytest
 
+from decimal_web.capacity import WRITES
+from tests.support.load import Load, add_evaluators
 from tests.support.programs import is_listening, wait_for
 from tests.support.server import is_running
+from tests.traces_for_tests import sent_trace
 
 
 def test_first_start_and_ctrl_c(start_server):
@@ -42,3 +49,28 @@ def test_a_taken_port_is_named(server):
     done = server.cli("serve", "--port", server.port, check=False)
     assert done.returncode == 1
     assert done.stderr.startswith(f"Error: Port {server.port} is already in use.")
+
+
+def test_kill_9_under_load_loses_no_trace_and_no_score(start_server):
+    server = start_server()
+    add_evaluators(server)
+    with Load(server) as load:
+        load.wait_for_more(60)
+        server.restart()
+        load.wait_for_more()
+    load.check()
+
+
+def test_a_locked_database_sheds_writes_and_still_answers_reads(start_server, pytestconfig):
+    if pytestconfig.getoption("database") != "sqlite":
+        pytest.skip("It holds SQLite's lock file.")
+    server = start_server(DECIMAL_WEB_PROCESSES=1)
+    client = server.client
+    with ThreadPoolExecutor(60) as senders, (server.data_dir / "decimal.sqlite3-lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        sent = [senders.submit(client.post, "traces", json=sent_trace(final_output="a" * 300_000)) for _ in range(60)]
+        wait_for(lambda: sum(request.done() for request in sent) == 60 - WRITES.size)
+        assert client.get("traces").status_code == 200
+    replies = Counter((reply.status_code, reply.headers.get("Retry-After")) for reply in map(Future.result, sent))
+    assert replies == {(200, None): WRITES.size, (503, "2"): 60 - WRITES.size}
+    assert client.get("traces/stats").json()["total_traces"] == WRITES.size

@@ -1,10 +1,13 @@
 """A process with a server's settings, which calls functions for `Server.call`: one JSON line in, one out."""
 
+import hashlib
 import json
 import secrets
 import sys
+from collections import Counter
 
 import django
+from django.apps import apps
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.db import connections, transaction
@@ -32,6 +35,30 @@ def admit(new_workspace):
             "key": create_key(workspace.id, Role.ADMIN, "tests"),
             "cookies": {settings.SESSION_COOKIE_NAME: browser.session.session_key},
         }
+
+
+def trace_ids(workspace_id):
+    from traces.models import Trace
+
+    return list(Trace.objects.filter(workspace_id=workspace_id).values_list("uid", flat=True))
+
+
+def scores_by_evaluator(workspace_id):
+    from evals.verdicts.models import Score
+    from evals.verdicts.terms import EVALUATOR_SOURCES, SCORED
+
+    scores = Score.objects.filter(trace__workspace_id=workspace_id, source__in=EVALUATOR_SOURCES, state__in=SCORED)
+    return Counter(scores.values_list("name", flat=True))
+
+
+def table_digests():
+    """For each table that has rows, a digest of them as the ORM reads them."""
+    digests = {}
+    for model in apps.get_models(include_auto_created=True):
+        rows = model._base_manager.values(*[field.attname for field in model._meta.concrete_fields])
+        if texts := sorted(json.dumps(row, sort_keys=True, default=str) for row in rows):
+            digests[model._meta.db_table] = hashlib.sha256("".join(texts).encode()).hexdigest()
+    return digests
 
 
 if __name__ == "__main__":

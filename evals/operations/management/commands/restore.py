@@ -17,7 +17,7 @@ class Command(commands.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="a file that `decimal-web backup` wrote")
         parser.add_argument(
-            "--replace", action="store_true", help="delete what the database holds; stop the server first"
+            "--replace", action="store_true", help="delete what it holds now; stop the server first"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
