@@ -37,6 +37,10 @@ def admit(new_workspace):
         }
 
 
+def run_step(loop):
+    return import_string(loop).step()
+
+
 def trace_ids(workspace_id):
     from traces.models import Trace
 
