@@ -1,4 +1,13 @@
 from django.urls import URLPattern
 
-api_patterns: list[URLPattern] = []
+from decimal_web.api.routing import api_path
+from evals.compatibility import api
+
+api_patterns = [
+    api_path("versions", get=api.list_versions),
+    api_path("manifests/<str:manifest_id>/diff", get=api.diff_manifest),
+    api_path("agents/<name:agent_name>/compat-summary", get=api.compat_summary),
+    api_path("agents/<name:agent_name>/compatibility", get=api.get_compatibility, post=api.rescore, put=api.set_target),
+    api_path("traces/<trace:trace_id>/compatibility", get=api.get_trace_compatibility, patch=api.override_verdict),
+]
 page_patterns: list[URLPattern] = []

@@ -12,6 +12,7 @@ from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text
 
 ShortText = Annotated[str, msgspec.Meta(max_length=NAME_LENGTH)]
+SKILL_LOADER = "load_skill"  # The client's own tool, which nobody declares.
 _SNAPSHOT_DATE = re.compile(r"-(\d{4}-\d{2}-\d{2}|\d{8})$")
 
 
@@ -74,7 +75,7 @@ def fits(partial: Components, known: Components, *, is_full_set: bool) -> bool:
         if key in known:
             if _contradicts(component, known[key], is_declared=is_full_set):
                 return False
-        elif is_full_set and component.component_type == "tool":
+        elif is_full_set and component.component_type == "tool" and component.component_name != SKILL_LOADER:
             return False
     return True
 

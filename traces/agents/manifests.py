@@ -58,12 +58,25 @@ def register_manifest(workspace_id: int, sent: SentManifest) -> tuple[Manifest, 
             manifest.is_closed_world = sent.is_closed_world
             manifest.version = _version_for(agent, manifest)
             manifest.save()
-        follow(agent, manifest, now_us())
+        _follow(agent, manifest, now_us())
     return manifest, is_new
 
 
-def follow(agent: Agent, manifest: Manifest, seen_us: int) -> None:
-    """Take in that the agent ran on this manifest at that time. Call it in the workspace's turn."""
+def version_seen(workspace_id: int, uid: str, seen_us: int, tools_called: set[str]) -> Version:
+    """Take in that production ran on this manifest at that time. Call it in the workspace's turn."""
+    manifest = Manifest.objects.select_related("version", "agent").get(workspace_id=workspace_id, uid=uid)
+    agent, shown = manifest.agent, manifest.components
+    # The generic tracer gives a trace its process's newest manifest, which may list the tools of another run.
+    own = {key: part for key, part in shown.items() if not part.is_name_only or part.component_name in tools_called}
+    current = agent.current_version
+    is_borrowed = not manifest.is_closed_world and own != shown
+    if is_borrowed and current and fits(own, current.components, is_full_set=current.is_closed_world):
+        return current
+    _follow(agent, manifest, seen_us)
+    return manifest.version
+
+
+def _follow(agent: Agent, manifest: Manifest, seen_us: int) -> None:
     current = agent.current_version
     if current and manifest.version_id != current.id and _fits(manifest, current):
         # It shows too little to tell the two versions apart, and so is no sign of a rollback.
@@ -111,6 +124,7 @@ def _version_for(agent: Agent, manifest: Manifest) -> Version:
         name=_free_name(agent, manifest.label),
         kind=Version.Kind.MANIFEST,
         first_us=now_us(),
+        manifest_uid=manifest.uid,
         is_closed_world=manifest.is_closed_world,
         components_json=manifest.components_json,
     )
@@ -133,6 +147,5 @@ def _joined(version: Version, manifest: Manifest) -> Version:
     fuller = merged(version.components, manifest.components)
     if not version.is_closed_world and fuller != version.components:
         version.components, version.components_json = fuller, encode(fuller)
-        version.revision += 1
-        version.save(update_fields=["components_json", "revision"])
+        version.save(update_fields=["components_json"])
     return version

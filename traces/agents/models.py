@@ -55,7 +55,7 @@ class Version(Described):
     first_us = models.BigIntegerField(help_text="When it was registered, or the trace that brought it began.")
     began_us = models.BigIntegerField(null=True, help_text="The start of its earliest production trace.")
     example_id = models.BigIntegerField(null=True, help_text="The row id of that trace, which may since be deleted.")
-    revision = models.IntegerField(default=0, help_text="Rises when a partial manifest adds to the components.")
+    manifest_uid = models.CharField(max_length=32, blank=True, help_text="Of the manifest that brought it.")
     withdrawn = models.BooleanField(default=False, help_text="A hash of a system prompt that proved to vary.")
     to_clear = models.BooleanField(default=False, help_text="Withdrawn, and stored traces may still carry it.")
 
@@ -65,6 +65,10 @@ class Version(Described):
             models.Index(fields=["agent", "first_us"], name="version_by_agent"),
             models.Index(fields=["agent"], name="version_to_clear", condition=Q(to_clear=True)),
         ]
+
+    @property
+    def manifest_id(self) -> str | None:
+        return str(UUID(self.manifest_uid)) if self.manifest_uid else None
 
 
 class Manifest(Described):

@@ -1,9 +1,10 @@
 """An agent's saved prompt versions, and the one that production is served."""
 
 from decimal_web.accounts.access import Caller
+from decimal_web.clock import now_us
 from decimal_web.errors import Invalid
 from decimal_web.storage import workspace_turn
-from traces.agents.models import Agent, PromptVersion
+from traces.agents.models import Agent, PromptVersion, Version
 from traces.agents.texts import hash_of
 
 
@@ -35,6 +36,11 @@ def save_prompt(caller: Caller, agent: Agent, text: str, note: str = "") -> tupl
         number = newest.number + 1 if newest else 1
         prompt = agent.prompts.create(
             number=number, text=text, content_hash=hash_of(text), note=note, author=caller.name
+        )
+        agent.versions.get_or_create(
+            workspace_id=agent.workspace_id,
+            name=version_name(number),
+            defaults={"kind": Version.Kind.PROMPT, "first_us": now_us()},
         )
         caller.audit("prompt.saved", f"{agent.name} v{number}")
         if newest is None:

@@ -195,8 +195,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
-                    "revision",
-                    models.IntegerField(default=0, help_text="Rises when a partial manifest adds to the components."),
+                    "manifest_uid",
+                    models.CharField(blank=True, help_text="Of the manifest that brought it.", max_length=32),
                 ),
                 (
                     "withdrawn",
