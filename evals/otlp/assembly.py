@@ -25,7 +25,7 @@ class Receipt:
 
 
 def receive(workspace_id: int, arrivals: Mapping[str, Pieces]) -> Receipt:
-    """Everything from OpenTelemetry enters here, by trace id. When this returns, all that was not refused is on disk."""
+    """Everything from OpenTelemetry enters here, by trace id. On return, all that was not refused is on disk."""
     receipt, now = Receipt(), now_us()
     accepted, whole = {}, []
     for uid, pieces in arrivals.items():

@@ -13,6 +13,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.api.routing import Endpoints
+from decimal_web.api.schema import documents
 from decimal_web.bodies import UnsupportedMedia, read_body
 from decimal_web.errors import Invalid, Refusal
 from decimal_web.text import parse_json
@@ -21,12 +22,11 @@ from traces.formats.otlp import wire
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 MOST_REASONS = 10
+Document = dict[str, Any]  # The OTLP specification defines these.
 
 
 class OtlpEndpoints(Endpoints):
     """Every error is a `google.rpc.Status`, in the encoding of the request."""
-
-    schema = None
 
     def handle_exception(self, exc: Exception) -> Any:
         refusal = super().handle_exception(exc)
@@ -38,8 +38,9 @@ class OtlpEndpoints(Endpoints):
 
 
 @needs(Need.SEND)
+@documents(body=Document, reply=Document)
 def export_traces(request: HttpRequest, caller: Caller) -> HttpResponse:
-    """Take spans."""
+    """Take spans, as OTLP in JSON or protobuf."""
     batch, reply = _take(request, caller, wire.read_protobuf_spans), ExportTraceServiceResponse()
     if batch.rejected:
         reply.partial_success.rejected_spans = batch.rejected
@@ -48,6 +49,7 @@ def export_traces(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 @needs(Need.SEND)
+@documents(body=Document, reply=Document)
 def export_logs(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Take the log records that hold GenAI messages and evaluation results, and drop the others."""
     batch, reply = _take(request, caller, wire.read_protobuf_logs), ExportLogsServiceResponse()
@@ -58,6 +60,7 @@ def export_logs(request: HttpRequest, caller: Caller) -> HttpResponse:
 
 
 @needs(Need.SEND)
+@documents(body=Document, reply=Document)
 def export_metrics(request: HttpRequest) -> HttpResponse:
     """Acknowledge metrics and drop them: their token counts repeat the spans'."""
     _body(request)

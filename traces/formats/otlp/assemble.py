@@ -66,10 +66,10 @@ def assemble(trace_id: str, pieces: Pieces) -> Assembled | None:
 def _line(root: Node | None, call: Node, work: list[Node]) -> list[Node]:
     """The spans around a call, outermost first. The root is around it even while a span between them is missing."""
     line = call.lineage()
-    if call.kind == LLM and not call.owner:
-        # An instrumentation that does not pass its context on leaves the call beside its agent, and not inside it.
-        if agent := next((node for node in work if node.kind == AGENT and node.overlaps(call)), None):
-            line = [*agent.lineage(), call]
+    # An instrumentation that does not pass its context on leaves the call beside its agent, and not inside it.
+    beside = (node for node in work if node.kind == AGENT and node.overlaps(call))
+    if call.kind == LLM and not call.owner and (agent := next(beside, None)):
+        line = [*agent.lineage(), call]
     return line if root is None or line[0] is root else [root, *line]
 
 

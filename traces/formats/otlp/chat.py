@@ -9,8 +9,15 @@ from traces.record import Message, ToolRequest
 
 _ROLES = {
     **{role: role for role in ("system", "user", "assistant", "tool")},
-    "human": "user", "ai": "assistant", "model": "assistant", "chatbot": "assistant", "developer": "system",
-    "aimessagechunk": "assistant", "function": "tool", "tool-call": "assistant", "tool-response": "tool",
+    "human": "user",
+    "ai": "assistant",
+    "model": "assistant",
+    "chatbot": "assistant",
+    "developer": "system",
+    "aimessagechunk": "assistant",
+    "function": "tool",
+    "tool-call": "assistant",
+    "tool-response": "tool",
 }
 _REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "server_tool_call", "custom_tool_call")
 _RESULTS = ("tool_call_response", "tool-result", "tool-error", "tool_result", "server_tool_call_response")

@@ -25,7 +25,10 @@ _KINDS = {
     **dict.fromkeys(("chat.completions", "text_completions", "chat.streaming_completions", "aresponses"), LLM),
     **dict.fromkeys(("invoke_workflow", "invoke_graph", "invoke_swarm"), CHAIN),
     **dict.fromkeys(("embeddings", "embedding", "embed"), EMBEDDING),
-    "invoke_agent": AGENT, "execute_tool": TOOL, "retrieval": RETRIEVAL, "retrieve": RETRIEVAL,
+    "invoke_agent": AGENT,
+    "execute_tool": TOOL,
+    "retrieval": RETRIEVAL,
+    "retrieve": RETRIEVAL,
 }
 _MARKS = frozenset(
     f"gen_ai.{key}"

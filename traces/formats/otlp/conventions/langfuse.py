@@ -13,8 +13,16 @@ CAPTURE_HINT = (
 )
 
 _KINDS = {
-    "agent": AGENT, "generation": LLM, "tool": TOOL, "retriever": RETRIEVAL, "embedding": EMBEDDING,
-    "chain": CHAIN, "span": CHAIN, "guardrail": GUARDRAIL, "evaluator": GUARDRAIL, "event": "event",
+    "agent": AGENT,
+    "generation": LLM,
+    "tool": TOOL,
+    "retriever": RETRIEVAL,
+    "embedding": EMBEDDING,
+    "chain": CHAIN,
+    "span": CHAIN,
+    "guardrail": GUARDRAIL,
+    "evaluator": GUARDRAIL,
+    "event": "event",
 }
 _OWN = "langfuse.observation."
 _MARKS = frozenset(
