@@ -11,11 +11,13 @@ from queue import Empty
 from typing import Any
 
 from django.conf import settings
-from kombu.transport import filesystem
+from kombu.transport import filesystem, virtual
 
 
 class Channel(filesystem.Channel):  # type: ignore[misc]
-    supports_fanout = False  # Its table of queues is a file too, which a crash could leave half written.
+    # Keep the table of queues in memory, where a crash cannot leave it half written.
+    supports_fanout = False
+    get_table = virtual.Channel.get_table
 
     def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
         draft = _folder() / f"{uuid.uuid4()}.draft"
