@@ -33,6 +33,8 @@ _WORDS = {
     **{month: number for number, month in enumerate(_MONTHS, 1)},
 }
 _WORD = re.compile(rf"\b({'|'.join(_WORDS)})(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b")
+_VALUE_ENDS = re.compile(r"[\s\"}\]]|[.,](?![\w/])|\Z")
+_GLANCE = 20_000
 _LONGEST_NUMBER = 40
 _EXACT = Context(prec=2 * _LONGEST_NUMBER, rounding=ROUND_HALF_UP)
 _SCALES = (2, -2, -3, -6, -9)  # 0.15 is 15%, 4999 cents are 49.99, and 1,200,000 is 1.2 million.
@@ -47,19 +49,25 @@ class Given:
         self._roundings: dict[int, set[Decimal]] = {}
 
     def has_link(self, link: str) -> bool:
-        return _bare_link(link) in self._links
+        return self._quotes(bare := _bare_link(link)) or bare in self._links
 
     def has_id(self, token: str) -> bool:
         token = token.casefold()
-        if token in self._tokens or _compact(token) in self._id_parts:
+        if self._quotes(token) or token in self._tokens or _compact(token) in self._id_parts:
             return True
         prefix, _, digits = token.rpartition("-")
         return prefix.isalpha() and digits in self._tokens  # ORD-1042, from {"order": 1042}
 
     def has_number(self, written: str) -> bool:
-        if written in self._written_numbers:
+        if self._quotes(written) or written in self._written_numbers:
             return True
         return any(self._bears_out(number) for number in _readings(written))
+
+    def _quotes(self, value: str) -> bool:
+        """The usual case needs no index: the value stands by itself near the top."""
+        start = self._text.find(value, 0, _GLANCE)
+        end = start + len(value)
+        return start > 0 and self._text[start - 1] in ' \n":$/' and bool(_VALUE_ENDS.match(self._text, end))
 
     def _bears_out(self, number: Decimal) -> bool:
         if number in self._numbers or number in self._implied:
@@ -113,9 +121,10 @@ class Given:
 
 def stated_values(answer: str, given: Given) -> Iterator[tuple[str, bool]]:
     """Each link, id and number in the answer, and whether it is borne out."""
-    for link in dict.fromkeys(_LINK.findall(answer)):
+    links = _LINK.findall(answer) if "://" in answer or "www." in answer else []
+    for link in dict.fromkeys(links):
         yield link.rstrip(".,;:!?*_"), given.has_link(link)
-    prose = _NOT_CLAIMS.sub(" ", _LINK.sub(" ", answer))
+    prose = _NOT_CLAIMS.sub(" ", _LINK.sub(" ", answer) if links else answer)
     prose = _SPACED_THOUSANDS.sub(lambda match: _joined_if_known(match[0], given), prose)
     for token in dict.fromkeys(_TOKEN.findall(prose)):
         if _QUANTITY.fullmatch(token):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, NamedTuple
 
-from decimal_web.errors import Invalid
 from decimal_web.limits import MIB, TRACE_BYTES
+from traces.formats.files.text import skip_rest_of_line, text_of
 
 SEPARATORS = ",;\t|"
 _GLANCE = MIB
@@ -30,21 +30,8 @@ def by_each_separator(file: IO[bytes], encoding: str) -> list[Reading]:
 
 
 def _read(file: IO[bytes], encoding: str, separator: str, glance: bool) -> Iterator[Record]:
-    file.seek(0)
-    try:
-        text = io.TextIOWrapper(file, "utf-8-sig" if encoding == "utf-8" else encoding, newline="")  # type: ignore[type-var]
-    except (LookupError, ValueError):
-        raise Invalid(f"There is no text encoding named {encoding}. Try cp1252 or utf-16.") from None
-    try:
-        yield from _records(_Lines(io.StringIO(text.read(_GLANCE), newline="") if glance else text), separator)
-    except UnicodeError:
-        raise Invalid(
-            f"The file is not {encoding.upper()} text. Save it as “CSV UTF-8” or xlsx, or name its encoding "
-            "(Excel's plain CSV is cp1252, and its Unicode text is utf-16)."
-        ) from None
-    finally:
-        if not file.closed:
-            text.detach()  # Or it would close the caller's file.
+    with text_of(file, encoding) as text:
+        yield from _records(_Lines(io.StringIO(text.read(_GLANCE)) if glance else text), separator)
 
 
 class _Lines:
@@ -66,8 +53,7 @@ class _Lines:
         self.taken.append(line)
         self.size += len(line)
         if self.size > TRACE_BYTES:
-            while len(line) > TRACE_BYTES and not line.endswith(("\n", "\r")):
-                line = self._text.readline(TRACE_BYTES + 1)
+            skip_rest_of_line(self._text, line)
             raise csv.Error
         return line
 

@@ -25,7 +25,6 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     columns: dict[str, str]  # Each column's key, and its name as written.
     rows: Iterator[Row]
-    is_workbook: bool
 
 
 def column_key(name: str) -> str:
@@ -36,8 +35,7 @@ def column_key(name: str) -> str:
 
 def read_table(file: IO[bytes], known: Container[str], encoding: str = "utf-8") -> Table:
     """`file` is seekable. The header is the row, on any sheet and by any separator, with the most `known` keys."""
-    is_workbook = workbook.is_workbook(file)
-    readings = workbook.sheets(file) if is_workbook else delimited.by_each_separator(file, encoding)
+    readings = workbook.sheets(file) if workbook.is_workbook(file) else delimited.by_each_separator(file, encoding)
     headers = [
         (_merit(record.cells, known), -record.line, -index, record)
         for index, read in enumerate(readings)
@@ -52,7 +50,7 @@ def read_table(file: IO[bytes], known: Container[str], encoding: str = "utf-8") 
     columns = _columns(header.cells)
     below = (record for record in _filled(readings[-index](False)) if record.line > header.line)
     keys = list(columns)
-    return Table(columns, (_row(record, keys) for record in below if record.cells != header.cells), is_workbook)
+    return Table(columns, (_row(record, keys) for record in below if record.cells != header.cells))
 
 
 def _filled(records: Iterable[Record]) -> Iterator[Record]:
