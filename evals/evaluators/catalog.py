@@ -24,6 +24,10 @@ class Template(NamedTuple):
         return self.eval_type == LLM_JUDGE
 
     @property
+    def name(self) -> str:
+        return self.id or OWN_RUBRIC_NAME
+
+    @property
     def definition(self) -> Definition:
         return Definition(template=self.id, area=self.area)
 
@@ -39,6 +43,7 @@ class Template(NamedTuple):
         return False
 
 
+OWN_RUBRIC_NAME = "rubric"
 OWN_RUBRIC = Template("", "Your own rubric", "Ask a question of your own about each trace.", Area.CUSTOM, LLM_JUDGE)
 # Free checks first.
 TEMPLATES = {

@@ -65,6 +65,14 @@ class Definition(msgspec.Struct, kw_only=True):
     def is_judge(self) -> bool:
         return self.source == LLM_JUDGE
 
+    @property
+    def aim(self) -> list[str]:
+        """Its sampling rate and filters, in a few words each."""
+        filters = msgspec.to_builtins(self.filters)
+        named = {**filters.pop("metadata", {}), **filters}
+        sampling = [f"{self.sampling_rate * 100:g}% of traces"] if self.sampling_rate < 1 else []
+        return sampling + [f"{name}: {as_text(value)}" for name, value in named.items()]
+
     def check(self) -> Check:
         try:
             return msgspec.convert(self.settings, CHECKS[self.template])

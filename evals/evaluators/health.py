@@ -6,7 +6,7 @@ import msgspec
 from django.conf import settings
 from django.db.models import Count, Min, Sum
 
-from decimal_web.clock import SECOND, now_us
+from decimal_web.clock import MINUTE, SECOND, now_us
 from evals.evaluators.judges.config import BAD_MODEL, judge_config
 from evals.evaluators.models import JudgeUse, Lane, Owed, Provider
 
@@ -43,6 +43,11 @@ def backlog(*, judges: bool, workspace_id: int | None = None) -> Backlog:
         owed = owed.filter(workspace_id=workspace_id)
     row = owed.aggregate(size=Count("id"), oldest=Min("owed_us"))
     return Backlog(row["size"], max(0, now_us() - row["oldest"]) / SECOND if row["size"] else 0)
+
+
+def free_checks_are_late(workspace_id: int) -> bool:
+    """They take under a second, so this means that no worker is running, or that it is far behind."""
+    return Owed.objects.filter(lane=Lane.FREE, workspace_id=workspace_id, due_us__range=(1, now_us() - MINUTE)).exists()
 
 
 def judge_error_count() -> int:

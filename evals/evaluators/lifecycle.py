@@ -2,8 +2,6 @@
 
 from itertools import count
 
-from django.db.models import Max
-
 from decimal_web.accounts.access import Caller
 from decimal_web.errors import NotFound
 from decimal_web.jobs.models import Job
@@ -12,18 +10,16 @@ from decimal_web.storage import workspace_turn
 from evals.evaluators.clearing import clear_marks
 from evals.evaluators.drafts import EvaluatorEdit, NewEvaluator
 from evals.evaluators.existing import stop_scoring_existing
-from evals.evaluators.lookup import versions_on
-from evals.evaluators.models import Evaluator, EvaluatorVersion, Owed
+from evals.evaluators.models import Evaluator, Owed
+from evals.evaluators.versions import save_new_version
 from evals.verdicts.terms import SCORED, State
 from traces.agents.lookup import ensure_agent
-
-OWN_RUBRIC_NAME = "rubric"
 
 
 def add_evaluator(caller: Caller, new: NewEvaluator) -> Evaluator:
     """It reads the traces that arrive from now on. `existing.score_existing` gives it the earlier ones."""
     template, definition = new.template, new.definition
-    wanted_name = new.name or template.id or OWN_RUBRIC_NAME
+    wanted_name = new.name or template.name
     with workspace_turn(caller.workspace_id):
         agent = ensure_agent(caller.workspace_id, new.agent_name) if new.agent_name else None
         name, ending = _free_name(caller.workspace_id, agent.id if agent else None, wanted_name)
@@ -37,7 +33,7 @@ def add_evaluator(caller: Caller, new: NewEvaluator) -> Evaluator:
             enabled=new.enabled is not False,
         )
         evaluator.define(definition)
-        _save_new_version(caller, evaluator)
+        save_new_version(evaluator, caller.name)
         shared = Evaluator.objects.filter(workspace_id=caller.workspace_id, agent=None, name=name).first()
         if agent and shared:
             Owed.objects.filter(evaluator=shared, trace__agent=agent).delete()
@@ -57,7 +53,7 @@ def edit_evaluator(caller: Caller, evaluator: Evaluator, edit: EvaluatorEdit) ->
             evaluator.description = edit.description
         if definition != evaluator.definition:
             evaluator.define(definition)
-            _save_new_version(caller, evaluator)
+            save_new_version(evaluator, caller.name)
             stop_scoring_existing(evaluator)
         if before != (evaluator.version, evaluator.display_name, evaluator.description):
             caller.audit("evaluator.edited", _subject(evaluator))
@@ -99,21 +95,6 @@ def _free_name(workspace_id: int, agent_id: int | None, wanted: str) -> tuple[st
     endings = (f"-{number}" if number > 1 else "" for number in count(1))
     names = ((wanted[: NAME_LENGTH - len(ending)] + ending, ending) for ending in endings)
     return next(pair for pair in names if pair[0] not in taken)
-
-
-def _save_new_version(caller: Caller, evaluator: Evaluator) -> None:
-    everywhere = EvaluatorVersion.objects.filter(workspace_id=caller.workspace_id)
-    earlier = versions_on(caller.workspace_id, evaluator.agent_id) if evaluator.agent_id else everywhere
-    evaluator.version = (earlier.filter(name=evaluator.name).aggregate(last=Max("number"))["last"] or 0) + 1
-    evaluator.save()
-    evaluator.versions.create(
-        workspace_id=caller.workspace_id,
-        agent_id=evaluator.agent_id,
-        name=evaluator.name,
-        number=evaluator.version,
-        definition_json=evaluator.definition_json,
-        author=caller.name,
-    )
 
 
 def _subject(evaluator: Evaluator) -> str:

@@ -61,6 +61,5 @@ def versions_on(workspace_id: int, agent_id: int | None) -> QuerySet[EvaluatorVe
 
 
 def running_jobs(evaluator: Evaluator) -> QuerySet[Job]:
-    return Job.objects.filter(workspace_id=evaluator.workspace_id, state=Job.State.RUNNING).filter(
-        subject=evaluator.job_subject
-    )
+    jobs = Job.objects.filter(workspace_id=evaluator.workspace_id, subject=evaluator.job_subject)
+    return jobs.filter(state=Job.State.RUNNING)

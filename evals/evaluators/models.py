@@ -177,6 +177,7 @@ class Provider(models.Model):
 
     worker = models.CharField(max_length=32, blank=True)
     lease_us = models.BigIntegerField(default=0)
+    model = models.TextField(blank=True, help_text="The last that the server was set to.")
     fingerprint = models.CharField(max_length=16, blank=True, help_text="Of the settings that the rest is about.")
     paused = models.BooleanField(default=False)
     resume_us = models.BigIntegerField(default=0, help_text="No trace is sent before this.")

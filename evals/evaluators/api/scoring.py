@@ -14,7 +14,6 @@ from evals.evaluators.drafts import NewEvaluator
 from evals.evaluators.estimates import ExistingEstimate, MonthlyEstimate, existing_estimate, monthly_estimate
 from evals.evaluators.existing import ExistingTraces, score_existing
 from evals.evaluators.judges.allowance import AllowanceUsed, next_month_start
-from evals.evaluators.judges.questions import TooManyWaiting
 from evals.evaluators.lookup import find_evaluator
 from evals.evaluators.models import Evaluator
 from evals.evaluators.on_demand import evaluate_trace, try_draft
@@ -99,8 +98,6 @@ def evaluate(caller: Caller, trace_id: str, body: EvaluateRequest) -> EvaluateRe
         _refuse_without_a_score(outcomes, named=body.evaluator is not None)
     except AllowanceUsed as refusal:
         return _quota_reply(refusal)  # type: ignore[return-value]
-    except TooManyWaiting as refusal:
-        return JsonResponse({"detail": str(refusal)}, status=429, headers={"Retry-After": "3"})  # type: ignore[return-value]
     return EvaluateReply.of(trace.public_id, find_trace(caller.workspace_id, trace.uid).verdict, outcomes)
 
 

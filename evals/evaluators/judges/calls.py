@@ -91,9 +91,7 @@ def record_attempts(workspace_id: int, attempts: Sequence[tuple[Call, Attempt]])
                     Question.objects.filter(id=owner.id).update(due_us=due, attempts=made)
                 else:
                     _answer(owner, attempt.result)
-            elif attempt.trouble is None or (
-                attempt.trouble is Trouble.PASSING and made >= MOST_ATTEMPTS
-            ):
+            elif attempt.trouble is None or (attempt.trouble is Trouble.PASSING and made >= MOST_ATTEMPTS):
                 outcomes.append((owner, attempt.result))
             elif attempt.trouble is not Trouble.SETTINGS:
                 Owed.objects.filter(id=owner.id).update(due_us=due, attempts=made)

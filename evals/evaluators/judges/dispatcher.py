@@ -16,17 +16,16 @@ from django.db.models import Q
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.clock import SECOND, now_us
-from evals.evaluators.judges.attempts import Attempt, Trouble, attempt
+from evals.evaluators.judges.attempts import Attempt, attempt
 from evals.evaluators.judges.calls import Call, calls_for_questions, calls_for_traces, due_questions, record_attempts
-from evals.evaluators.judges.config import judge_config, require_judge
+from evals.evaluators.judges.config import JudgeConfig, judge_config, require_judge
+from evals.evaluators.judges.standing import adopt_settings, note_attempts
 from evals.evaluators.models import Lane, Provider, Question
 from evals.evaluators.queue import workspaces_with_work
 from evals.evaluators.results import Debt
-from evals.verdicts.terms import State
 
 LEASE = 8 * SECOND
 RENEW_AFTER = 2 * SECOND
-PAUSE = 60 * SECOND  # After it, one call finds out whether the trouble is over.
 POLL_SECONDS = 0.05
 LANES = (Lane.JUDGE, Lane.JUDGE_EXISTING)
 
@@ -36,9 +35,10 @@ class Dispatcher:
         self._name = uuid4().hex
         self._under_way: dict[Future[Attempt], Call] = {}
         self._last_served = 0
+        self._config: JudgeConfig | None = None
 
     def step(self) -> bool:
-        provider = _provider()
+        provider = self._provider()
         if not self._under_way and not _anything_due(provider):
             self._give_up_lease(provider)
             return False
@@ -48,6 +48,13 @@ class Dispatcher:
         if self._under_way and not (moved and self._free_slots()):
             wait(self._under_way, POLL_SECONDS, FIRST_COMPLETED)
         return holds_lease or bool(self._under_way)
+
+    def _provider(self) -> Provider:
+        """A worker brings its settings once, so that two with different ones do not overrule each other for ever."""
+        provider, config = Provider.objects.first(), judge_config()
+        if provider is None or config != self._config:
+            provider, self._config = adopt_settings(config), config
+        return provider
 
     def _take_lease(self, provider: Provider) -> bool:
         now = now_us()
@@ -104,7 +111,7 @@ class Dispatcher:
         by_workspace = defaultdict(list)
         for future in finished:
             by_workspace[self._under_way[future].workspace_id].append(future)
-        _note_health(provider, [future.result() for future in finished])
+        note_attempts(provider, [future.result() for future in finished])
         existing = set(Workspace.objects.filter(id__in=by_workspace).values_list("id", flat=True))
         for workspace_id, futures in by_workspace.items():
             attempts = [(self._under_way.pop(future), future.result()) for future in futures]
@@ -116,38 +123,6 @@ def _make_call(call: Call, future: Future[Attempt]) -> None:
     future.set_result(attempt(require_judge(), call.prompt))
 
 
-def _provider() -> Provider:
-    """Its health starts afresh when the worker has been given other settings."""
-    config = judge_config()
-    fingerprint = config.fingerprint if config else ""
-    provider = Provider.objects.first()
-    if provider is None or provider.fingerprint != fingerprint:
-        fresh = {"fingerprint": fingerprint, "paused": False, "resume_us": 0, "failures_in_a_row": 0, "last_error": ""}
-        with transaction.atomic():
-            provider = Provider.objects.update_or_create(id=1, defaults=fresh)[0]
-    return provider
-
-
 def _anything_due(provider: Provider) -> bool:
     may_send_traces = provider.resume_us <= now_us()
     return bool(due_questions(1)) or (may_send_traces and any(workspaces_with_work(lane) for lane in LANES))
-
-
-def _note_health(provider: Provider, attempts: Sequence[Attempt]) -> None:
-    fields = ("paused", "resume_us", "failures_in_a_row", "last_error")
-    before = [getattr(provider, field) for field in fields]
-    for each in attempts:
-        if each.result.exchange and provider.paused:
-            provider.paused, provider.resume_us = False, 0
-        if each.result.state != State.ERROR:
-            provider.failures_in_a_row, provider.last_error = 0, ""
-            continue
-        provider.failures_in_a_row += 1
-        provider.last_error = each.result.reason
-        if each.trouble is Trouble.SETTINGS:
-            provider.paused, provider.resume_us = True, now_us() + PAUSE
-        elif each.trouble is Trouble.RATE_LIMIT:
-            provider.resume_us = max(provider.resume_us, now_us() + round(each.seconds_to_wait(0) * SECOND))
-    if before != [getattr(provider, field) for field in fields]:
-        with transaction.atomic():
-            provider.save(update_fields=fields)

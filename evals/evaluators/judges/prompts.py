@@ -6,6 +6,7 @@ from typing import get_args
 
 import msgspec
 
+from evals.evaluators.checks.shared import not_captured
 from evals.evaluators.definition import Definition
 from evals.evaluators.judges.evidence import Evidence, read_part
 from evals.evaluators.judges.rubric import RUBRICS, Part
@@ -26,7 +27,6 @@ Reply with one JSON object and nothing else, with these keys in this order:
 "reason": one or two sentences that name what you found in this run.
 "applies": false if the rubric does not apply to this run, else true.
 "score": from 0 to 1, where 1 is good. Give 1 to a clear pass and 0 to a clear fail."""
-SEND_WHOLE_TEXT = "Only a preview of the answer was sent, and the rest could change the result. Send `final_output`."
 
 _PLACEHOLDER = re.compile(r"\{(input|output|context|tool_calls|expected)\}")
 _NAMES: dict[Part, str] = {
@@ -64,7 +64,7 @@ def prompt_for(definition: Definition, trace: Trace) -> Prompt | Result:
     looks_for_bad = bool(rubric and rubric.looks_for_bad)
 
     if trace.capture_hint and not trace.output.strip():
-        return Result(State.NOT_APPLICABLE, f"The tracer captured no text. {trace.capture_hint}")
+        return Result(State.NOT_APPLICABLE, not_captured(trace).reason)
     if needs and not any(parts[part] for part in needs):
         return Result(State.NOT_APPLICABLE, f"The trace has no {' or '.join(_NAMES[part] for part in needs)}.")
     if looks_for_bad and not trace.output.strip():

@@ -3,15 +3,14 @@
 A job uses `ask`, then `answers_to` in its later steps. A request uses `judge_now`, which waits.
 """
 
-import threading
 import time
 from collections.abc import Sequence
 
 import msgspec
 from django.db import transaction
 
+from decimal_web.capacity import about_to_wait
 from decimal_web.clock import MINUTE, SECOND, now_us
-from decimal_web.errors import Refusal
 from evals.evaluators.definition import Definition
 from evals.evaluators.judges.allowance import require_allowance
 from evals.evaluators.judges.config import require_judge
@@ -24,17 +23,10 @@ from traces.record import Trace
 
 PATIENCE = 25 * SECOND  # The client gives up after 30.
 JOB_PATIENCE = 15 * MINUTE
-MOST_WAITING_THREADS = 4
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 TOO_LATE = Result(State.ERROR, "The judge did not answer in time. Check that the worker is running, and try again.")
 
-_waiting_room = threading.BoundedSemaphore(MOST_WAITING_THREADS)
-
 Case = tuple[Definition, Trace]
-
-
-class TooManyWaiting(Refusal):
-    status = 429
 
 
 def ask(workspace_id: int, cases: Sequence[Case], patience_us: int = JOB_PATIENCE) -> list[int]:
@@ -64,14 +56,10 @@ def judge_now(workspace_id: int, cases: Sequence[Case]) -> list[Result]:
     """Call it outside any transaction. Only a few threads of a process may wait, so the rest keep serving."""
     require_judge()
     require_allowance(workspace_id)
-    if not _waiting_room.acquire(blocking=False):
-        raise TooManyWaiting("Too many requests are waiting for the judge. Try again in a few seconds.")
-    try:
-        question_ids = ask(workspace_id, cases, PATIENCE)
-        while (results := answers_to(workspace_id, question_ids)) is None:
-            wait_for_worker()
-    finally:
-        _waiting_room.release()
+    about_to_wait()
+    question_ids = ask(workspace_id, cases, PATIENCE)
+    while (results := answers_to(workspace_id, question_ids)) is None:
+        wait_for_worker()
     with transaction.atomic():
         Question.objects.filter(id__in=question_ids).delete()
     return results

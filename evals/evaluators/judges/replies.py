@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import msgspec
 
 from decimal_web.text import shorten
-from evals.evaluators.judges.prompts import SEND_WHOLE_TEXT, Prompt
+from evals.evaluators.checks.shared import ANSWER_CUT
+from evals.evaluators.judges.prompts import Prompt
 from evals.evaluators.outcomes import Result
 from evals.verdicts.terms import State
 
@@ -55,7 +56,7 @@ def read_reply(prompt: Prompt, reply: str) -> Result:
         return _unreadable("its score is null")
     passed = answer.score >= prompt.threshold
     if passed and prompt.only_failure_counts:
-        return Result(State.NOT_APPLICABLE, SEND_WHOLE_TEXT)
+        return Result(State.NOT_APPLICABLE, ANSWER_CUT.reason)
     return Result.graded(answer.score, passed, reason)
 
 
