@@ -4,6 +4,7 @@ In this process, and quick:
   workspace, caller   an empty workspace, and its admin
   api, signed_in      Django clients for the API and for pages
   work()              does all that a worker would do now
+  judge               a scripted model provider (tests/judge_server.py)
 
 Against a real `decimal-web serve` (tests/support/server.py):
   server              one process for all tests, and an empty workspace for this one. Do not stop it.
@@ -34,6 +35,7 @@ from decimal_web.accounts.access import Caller
 from decimal_web.accounts.keys import create_key
 from decimal_web.accounts.models import Member, Role, Workspace
 from decimal_web.work import LOOPS
+from tests.judge_server import judge  # noqa: F401
 from tests.support.browser import chromium, new_page
 from tests.support.server import Server
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import Count, Min
 from django.http import HttpResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from decimal_web.clock import SECOND, now_us
-from evals.evaluators.models import JudgeUse, Lane, Owed
+from evals.evaluators.health import backlog
+from evals.evaluators.models import JudgeUse
 from evals.verdicts.figures import totals
 from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.terms import EVALUATOR_SOURCES, LLM_JUDGE
 
 
 @dataclass
@@ -29,13 +29,12 @@ class WorkspaceMetrics:
         yield from self._backlog()
 
     def _backlog(self) -> Iterator[Metric]:
-        size = GaugeMetricFamily("decimal_backlog", "Scores that are owed.", labels=["lane"])
-        age = GaugeMetricFamily("decimal_backlog_age_seconds", "How long the oldest has waited.", labels=["lane"])
-        for lane in Lane:
-            owed = Owed.objects.filter(lane=lane, workspace_id=self.workspace_id)
-            found = owed.aggregate(count=Count("*"), oldest=Min("owed_us"))
-            size.add_metric([lane.name.lower()], found["count"])
-            age.add_metric([lane.name.lower()], (now_us() - found["oldest"]) / SECOND if found["count"] else 0)
+        size = GaugeMetricFamily("decimal_backlog", "Scores that are owed.", labels=["source"])
+        age = GaugeMetricFamily("decimal_backlog_age_seconds", "How long the oldest has waited.", labels=["source"])
+        for source in EVALUATOR_SOURCES:
+            owed = backlog(judges=source == LLM_JUDGE, workspace_id=self.workspace_id)
+            size.add_metric([source], owed.size)
+            age.add_metric([source], owed.oldest_seconds)
         yield from (size, age)
 
 

@@ -15,8 +15,8 @@ def test_metrics_follow_ingest_and_the_backlog_of_one_workspace(api, work):
     send(api)
     send(api)
     waiting = scrape(api)
-    assert (waiting["decimal_traces",], waiting["decimal_backlog", "free"]) == (2, 2)
-    assert waiting["decimal_backlog_age_seconds", "free"] > 0
+    assert (waiting["decimal_traces",], waiting["decimal_backlog", "deterministic"]) == (2, 2)
+    assert waiting["decimal_backlog_age_seconds", "deterministic"] > 0
     assert set(scrape(Api(Workspace.objects.create(slug="other"))).values()) == {0}
 
     work()
