@@ -31,9 +31,9 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         for message in _folder().glob("*.msg"):
             # Another worker may take it first, and a power cut may have emptied it.
             with suppress(FileNotFoundError, ValueError):
-                text = message.read_text()
+                data = message.read_bytes()
                 message.unlink()
-                return json.loads(text)
+                return json.loads(data)
         raise Empty
 
     def _size(self, queue: str) -> int:
