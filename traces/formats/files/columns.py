@@ -132,6 +132,16 @@ def lay_out(
     return Layout(columns, date_order, decimal_comma, _agent_spellings(held(Field.AGENT), notes), notes, problem)
 
 
+def widened(layout: Layout, names: Mapping[str, str], row: Row) -> Layout:
+    """With columns that first appear in this row, as keys can anywhere in a JSON file."""
+    taken = {column.field for column in layout.columns}.difference(REPEATABLE)
+    added = [
+        msgspec.structs.replace(column, field=Field.METADATA) if column.field in taken else column
+        for column in lay_out(names, [row], {}, layout.date_order).columns
+    ]
+    return msgspec.structs.replace(layout, columns=layout.columns + added)
+
+
 def _chosen_fields(names: Mapping[str, str], chosen: Mapping[str, Field]) -> dict[str, Field]:
     fields = {}
     for name, field in chosen.items():

@@ -16,7 +16,7 @@ from decimal_web.limits import MIB, NAME_LENGTH
 from decimal_web.text import Name, as_text
 from traces.formats.files import exported, json_values, workbook
 from traces.formats.files.cells import DateOrder, read_score
-from traces.formats.files.columns import KNOWN_KEYS, Field, Layout, lay_out
+from traces.formats.files.columns import KNOWN_KEYS, Field, lay_out, widened
 from traces.formats.files.exported import ExportedTrace
 from traces.formats.files.json_values import Value
 from traces.formats.files.table_traces import RowReader
@@ -67,18 +67,16 @@ class Entries:
         self.first_value = next((item.value for item in self._sample if isinstance(item, Value) and item.value), None)
         rows = [row for row in map(self._as_row, self._sample) if row]
         self.kind: Kind = "table" if names else _kind_of(self.first_value)
-        self.layout: Layout | None = None
-        if names or rows:
-            self.layout = lay_out(self._names, rows, options.mapping, options.date_order)
+        self._rows = RowReader(lay_out(self._names, rows, options.mapping if self._names else {}, options.date_order))
+        self.layout = self._rows.layout if self.kind == "table" else None
 
     def __iter__(self) -> Iterator[Entry]:
-        rows = RowReader(self.layout or lay_out({key: key for key in KNOWN_KEYS}, [], {}, self._options.date_order))
         with closing(_Identities()) as identities:
             for item in self._all_items():
                 try:
                     if item.problem:
                         raise Invalid(item.problem)
-                    yield Entry(item.line, self._read(item, rows, identities))
+                    yield Entry(item.line, self._read(item, identities))
                 except Refusal as refusal:
                     yield Entry(item.line, None, str(refusal))
 
@@ -111,9 +109,11 @@ class Entries:
                 self._names.setdefault(key, name[:200])
         return Row(item.line, cells)
 
-    def _read(self, item: Row | Value, rows: RowReader, identities: "_Identities") -> Content:
+    def _read(self, item: Row | Value, identities: "_Identities") -> Content:
         if row := self._as_row(item):
-            trace = rows.read(row.cells)
+            if (known := len(self._rows.layout.columns)) < len(self._names):
+                self._rows = RowReader(widened(self._rows.layout, dict(list(self._names.items())[known:]), row))
+            trace = self._rows.read(row.cells)
         else:
             value: Any = item[1]
             if (kind := _kind_of(value)) == "export":

@@ -21,7 +21,7 @@ FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠
 
 class RowReader:
     def __init__(self, layout: Layout) -> None:
-        self._layout = layout
+        self.layout = layout
         self._columns = {column.field: column for column in layout.columns}
         self._scores = [column for column in layout.columns if column.field is Field.SCORE]
         self._read_keys = {column.key for column in layout.columns if column.field not in (Field.METADATA, Field.ID)}
@@ -34,7 +34,7 @@ class RowReader:
         agent = self._name(row, Field.AGENT)
         trace = Trace(
             id=hex_id(self._text(row, Field.ID)),
-            agent=self._layout.agent_spellings.get(cells.plain(agent), agent),
+            agent=self.layout.agent_spellings.get(cells.plain(agent), agent),
             status=self._cell(row, Field.STATUS, cells.read_status) or ("error" if error else "success"),
             error=error,
             input=_message_text(self._text(row, Field.INPUT), "user"),
@@ -57,7 +57,7 @@ class RowReader:
         return trace
 
     def _set_times(self, trace: Trace, row: dict[str, str]) -> None:
-        order, comma, clock = self._layout.date_order, self._layout.decimal_comma, self._text(row, Field.TIME_OF_DAY)
+        order, comma, clock = self.layout.date_order, self.layout.decimal_comma, self._text(row, Field.TIME_OF_DAY)
 
         def read_start(text: str) -> int:
             return cells.read_time_us(f"{text.removesuffix('T00:00:00')} {clock}" if clock else text, order)
@@ -77,7 +77,7 @@ class RowReader:
             model=self._name(row, Field.MODEL),
             input_tokens=self._cell(row, Field.INPUT_TOKENS, cells.read_count),
             output_tokens=self._cell(row, Field.OUTPUT_TOKENS, cells.read_count),
-            cost_usd=self._cell(row, Field.COST_USD, lambda text: cells.read_number(text, self._layout.decimal_comma)),
+            cost_usd=self._cell(row, Field.COST_USD, lambda text: cells.read_number(text, self.layout.decimal_comma)),
         )
         return [] if call == LlmCall() else [call]
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import IO, NamedTuple
 
@@ -27,6 +28,7 @@ class Table(NamedTuple):
     rows: Iterator[Row]
 
 
+@lru_cache(maxsize=4_096)
 def column_key(name: str) -> str:
     """The same for "Latency (ms)", "latencyMs" and "LATENCY_MS"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", unicodedata.normalize("NFKC", name))

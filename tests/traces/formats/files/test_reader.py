@@ -10,7 +10,7 @@ import pytest
 from decimal_web.clock import to_us
 from decimal_web.errors import Refusal
 from decimal_web.text import convert
-from traces.formats.files.reader import ReadOptions, entries_of_file
+from traces.formats.files.reader import SAMPLE_ROWS, ReadOptions, entries_of_file
 
 SAMPLES = Path(__file__).parents[3] / "samples"
 ROW = {"agent_name": "a", "user_input_preview": "Hi ]}", "final_output": 'Say "x\\"'}
@@ -120,6 +120,11 @@ def test_spellings_of_a_time(cell):
 def test_spellings_of_a_latency(cell):
     trace = one("latency_ms", cell)
     assert trace.end_us - trace.start_us == 1_234_500
+
+
+def test_a_key_that_first_appears_far_down_is_still_understood():
+    last = traces('{"input": "a"}\n' * SAMPLE_ROWS + '{"input": "a", "error": "boom", "question": "b"}')[-1]
+    assert (last.status, last.input, last.metadata) == ("error", "a", {"question": "b"})
 
 
 def test_an_ambiguous_date_is_asked_about():
