@@ -25,15 +25,23 @@ _codec = _Codec()
 _decode = msgspec.json.Decoder(record.Trace).decode
 
 
+def compress(data: bytes) -> bytes:
+    return _codec.compress(data)
+
+
+def decompress(data: bytes) -> bytes:
+    return _codec.decompress(data)
+
+
 def pack(trace: record.Trace) -> bytes:
-    return _codec.compress(msgspec.json.encode(trace))
+    return compress(msgspec.json.encode(trace))
 
 
 def read_records(trace_ids: Collection[int]) -> Iterator[tuple[int, record.Trace]]:
     """(row id, record) in no fixed order, unpacked one at a time."""
     for chunk in in_chunks(trace_ids, 100):
         for trace_id, data in Body.objects.filter(trace_id__in=chunk).values_list("trace_id", "data"):
-            yield trace_id, _decode(_codec.decompress(data))
+            yield trace_id, _decode(decompress(data))
 
 
 def read_record(trace_id: int) -> record.Trace:

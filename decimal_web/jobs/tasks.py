@@ -45,22 +45,37 @@ def cancel_jobs(jobs: QuerySet[Job]) -> None:
     jobs.filter(state=Job.State.RUNNING).update(state=Job.State.CANCELLED)
 
 
+def work_on(job: Job, seconds: float) -> None:
+    """Do the job's steps here for a while, so that a small one ends within the request that started it."""
+    deadline = time.monotonic() + seconds
+    while job.is_running and time.monotonic() < deadline:
+        if job.due_us > now_us() or not _take_step(job):
+            time.sleep(0.02)  # A worker has it.
+        job.refresh_from_db()
+
+
 @loop(every=2)
 def run_jobs() -> bool:
     job = Job.objects.filter(state=Job.State.RUNNING, due_us__lte=now_us() + WAIT).order_by("due_us").first()
     if job is None:
         return False
     time.sleep(max(0, job.due_us - now_us()) / SECOND)
+    _take_step(job)
+    return True
+
+
+def _take_step(job: Job) -> bool:
+    """False when somebody else has claimed it."""
     lease = now_us() + LEASE
     with transaction.atomic():
-        claimed = Job.objects.filter(id=job.id, state=Job.State.RUNNING, due_us=job.due_us).update(due_us=lease)
-    if claimed:
-        outcome = _do_step(job)
-        with transaction.atomic():
-            mine = Job.objects.filter(id=job.id, due_us=lease)
-            mine.filter(state=Job.State.RUNNING).update(state=job.state, error=job.error)
-            due = now_us() + (WAIT if outcome is Next.WAIT else 0)
-            mine.update(data=job.data, done=job.done, total=job.total, due_us=due)
+        if not Job.objects.filter(id=job.id, state=Job.State.RUNNING, due_us=job.due_us).update(due_us=lease):
+            return False
+    outcome = _do_step(job)
+    with transaction.atomic():
+        mine = Job.objects.filter(id=job.id, due_us=lease)
+        mine.filter(state=Job.State.RUNNING).update(state=job.state, error=job.error)
+        due = now_us() + (WAIT if outcome is Next.WAIT else 0)
+        mine.update(data=job.data, done=job.done, total=job.total, due_us=due)
     return True
 
 

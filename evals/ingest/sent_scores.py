@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from decimal_web.text import without_nul
 from evals.evaluators.catalog import area_of_template
+from evals.ingest.policy import masked
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.models import Score
 from evals.verdicts.scorecard import Scorecard
@@ -21,6 +22,7 @@ def put_arriving_scores(card: Scorecard, scores: Sequence[SentScore]) -> None:
 
 def push_scores(workspace_id: int, trace_id: int, scores: Sequence[SentScore]) -> Scorecard | None:
     """None when the trace has just been deleted."""
+    scores = masked(workspace_id, list(scores))
     with changing(workspace_id, [trace_id]) as changes:
         if card := changes.get(trace_id):
             for sent in scores:

@@ -9,6 +9,7 @@ from decimal_web import storage
 from decimal_web.clock import now_us
 from decimal_web.text import without_nul
 from evals.evaluators.arrival import owe_checks
+from evals.ingest.policy import masked
 from evals.ingest.sent_scores import put_arriving_scores
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import EVALUATOR_SOURCES
@@ -39,7 +40,7 @@ def pack(trace: record.Trace) -> Packed:
 
 
 def store_traces(workspace_id: int, traces: Sequence[record.Trace]) -> dict[str, Stored]:
-    return store_packed(workspace_id, [pack(trace) for trace in traces])
+    return store_packed(workspace_id, [pack(trace) for trace in masked(workspace_id, list(traces))])
 
 
 def store_packed(workspace_id: int, batch: Sequence[Packed], *, replace: bool = False) -> dict[str, Stored]:

@@ -1,11 +1,10 @@
 from django.urls import URLPattern
 
 from decimal_web.api.routing import api_path
-from evals.verdicts import decisions, feedback
+from evals.verdicts import decisions
 
 api_patterns = [
     api_path("traces/batch-decision", post=decisions.decide_many),
     api_path("traces/<trace:trace_id>/decision", post=decisions.decide_one),
-    api_path("traces/<trace:trace_id>/annotations", post=feedback.annotate),
 ]
 page_patterns: list[URLPattern] = []

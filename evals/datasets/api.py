@@ -1,0 +1,254 @@
+"""The dataset routes. The pages call these same functions."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from uuid import UUID
+
+import msgspec
+from django.db import IntegrityError, transaction
+from django.db.models import Prefetch, QuerySet
+from django.http import HttpRequest, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.replies import Done, Slice
+from decimal_web.api.schema import documents
+from decimal_web.errors import Conflict, Invalid, NotFound, TooLarge
+from decimal_web.jobs.tasks import work_on
+from decimal_web.limits import MIB, REQUEST_BYTES
+from decimal_web.text import Name, convert
+from evals.datasets import additions, builds, exports
+from evals.datasets.models import Dataset, DatasetVersion
+from evals.datasets.rows import Row, Shape, row_of_case
+from evals.datasets.selection import AnyVerdict, Rule, Tally
+from evals.runs.case_files import read_cases
+from evals.verdicts.terms import TrainingVerdict, Verdict
+from traces.rows import find_trace
+
+CLIENT_PATIENCE_SECONDS = 25  # The client gives up after 30.
+
+
+class DatasetRequest(Rule, kw_only=True):
+    name: Name
+    dataset_type: Shape = "cases"
+
+
+class BuildRequest(msgspec.Struct):
+    """`filters` are added to the dataset's for this build. Its `eval_verdict` takes the place of that verdict's axis."""
+
+    filters: dict[str, Any] | None = None
+    allowed_verdicts: list[AnyVerdict] | None = None
+
+
+class DatasetVersionSummary(Tally, kw_only=True):
+    id: UUID
+    version_id: UUID
+    version_number: int
+    status: str
+    job_id: int | None
+    created_at: datetime
+
+    @classmethod
+    def of(cls, version: DatasetVersion) -> Self:
+        return cls(
+            **version.tally,
+            id=version.uid,
+            version_id=version.uid,
+            version_number=version.number,
+            status=version.status,
+            job_id=version.job_id,
+            created_at=version.created_at,
+        )
+
+
+class DatasetSummary(DatasetRequest, kw_only=True):
+    id: UUID
+    training_target_agent: str | None
+    row_count: int
+    version_count: int
+    current_version_id: UUID | None
+    versions: list[DatasetVersionSummary]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        versions = [DatasetVersionSummary.of(version) for version in dataset.versions.all()]
+        current = next((version for version in versions if version.status == "ready"), None)
+        return cls(
+            **dataset.rule,
+            id=dataset.uid,
+            name=dataset.name,
+            dataset_type=dataset.dataset_type,  # type: ignore[arg-type]
+            training_target_agent=dataset.rule["agent_name"],
+            row_count=current.row_count if current else 0,
+            version_count=len(versions),
+            current_version_id=current.id if current else None,
+            versions=versions,
+        )
+
+
+class DatasetList(msgspec.Struct):
+    datasets: list[DatasetSummary]
+    total: int
+
+
+class TraceChoice(msgspec.Struct):
+    trace_ids: Annotated[list[Name], msgspec.Meta(min_length=1, max_length=500)]
+
+
+class RowsAdded(msgspec.Struct):
+    """A dataset without an agent is built again at once, and `version` is that build."""
+
+    added: int
+    version: DatasetVersionSummary | None
+
+
+class AddedCase(msgspec.Struct):
+    case_id: Name
+
+
+class NoFields(msgspec.Struct):
+    pass
+
+
+class DatasetExport(msgspec.Struct):
+    format: Literal["jsonl", "parquet"] = "jsonl"
+    shape: Annotated[Shape | None, msgspec.Meta(description="By default the dataset's `dataset_type`.")] = None
+
+
+def find_dataset(caller: Caller, dataset_id: str) -> Dataset:
+    """By its id, or by the beginning of it, which is all that the client's list prints."""
+    ids = Dataset.objects.filter(workspace_id=caller.workspace_id).values_list("id", "uid")
+    found = [key for key, uid in ids if uid.hex.startswith(dataset_id.replace("-", "").lower())]
+    if len(found) != 1:
+        raise NotFound(f"There is no dataset {dataset_id}.")
+    return _with_versions(caller).get(id=found[0])
+
+
+@needs(Need.READ)
+def list_datasets(caller: Caller, query: Slice) -> DatasetList:
+    """List datasets, newest first."""
+    datasets = _with_versions(caller).order_by("-id")
+    wanted = datasets[query.offset : query.offset + query.limit]
+    return DatasetList([DatasetSummary.of(dataset) for dataset in wanted], datasets.count())
+
+
+@needs(Need.WRITE)
+def create_dataset(caller: Caller, body: DatasetRequest) -> DatasetSummary:
+    """Create a dataset. It has no rows until it is built."""
+    body.scope()
+    rule = {name: getattr(body, name) for name in Rule.__struct_fields__}
+    try:
+        with transaction.atomic():
+            dataset = Dataset.objects.create(
+                workspace_id=caller.workspace_id, name=body.name, dataset_type=body.dataset_type, rule=rule
+            )
+    except IntegrityError:
+        raise Conflict(f"There is a dataset named {body.name!r} already.") from None
+    return DatasetSummary.of(dataset)
+
+
+@needs(Need.READ)
+def get_dataset(caller: Caller, dataset_id: str) -> DatasetSummary:
+    """A dataset and its versions, newest first."""
+    return DatasetSummary.of(find_dataset(caller, dataset_id))
+
+
+@needs(Need.ADMIN)
+def delete_dataset(caller: Caller, dataset_id: str) -> Done:
+    """Delete a dataset and all its versions."""
+    with transaction.atomic():
+        dataset = find_dataset(caller, dataset_id)
+        dataset.delete()
+        caller.audit("dataset.deleted", dataset.name)
+    return Done()
+
+
+@needs(Need.WRITE)
+def preview_rule(caller: Caller, body: Rule) -> builds.Preview:
+    """Count the rows that a dataset with this rule would have."""
+    return builds.preview(caller.workspace_id, body)
+
+
+@needs(Need.WRITE)
+def build_dataset(caller: Caller, dataset_id: str, body: BuildRequest) -> DatasetVersionSummary:
+    """Build the next version. One that takes over 25 s is returned as `building`, with a job to follow."""
+    return build(find_dataset(caller, dataset_id), body, CLIENT_PATIENCE_SECONDS)
+
+
+@needs(Need.WRITE)
+def add_traces(caller: Caller, dataset_id: str, body: TraceChoice) -> RowsAdded:
+    """Add traces as cases, each with its corrected answer if it has one."""
+    return add(find_dataset(caller, dataset_id), rows_of(caller, body))
+
+
+@needs(Need.WRITE)
+@documents(upload=NoFields)
+def upload_cases(request: HttpRequest, caller: Caller, dataset_id: str) -> RowsAdded:
+    """Add the cases of a JSON Lines, CSV or xlsx file. A case replaces an earlier one of its id."""
+    dataset, file = find_dataset(caller, dataset_id), request.FILES.get("file")
+    if file is None:
+        raise Invalid("`file` is missing: send the cases as a multipart upload.")
+    if (file.size or 0) > REQUEST_BYTES:
+        raise TooLarge(f"A file of cases may have up to {REQUEST_BYTES // MIB} MiB.")
+    return add(dataset, [row_of_case(script) for script in read_cases(file.file)])  # type: ignore[arg-type]
+
+
+@needs(Need.WRITE)
+def remove_case(caller: Caller, dataset_id: str, query: AddedCase) -> Done:
+    """Leave a case that was added by hand out of later builds."""
+    with transaction.atomic():
+        if not find_dataset(caller, dataset_id).added_rows.filter(case_id=query.case_id).delete()[0]:
+            raise NotFound(f"No case {query.case_id!r} was added to this dataset.")
+    return Done()
+
+
+@needs(Need.READ)
+def export_version(caller: Caller, dataset_id: str, version_id: UUID, query: DatasetExport) -> StreamingHttpResponse:
+    """Download a version, as cases or as chat fine-tuning rows."""
+    dataset = find_dataset(caller, dataset_id)
+    version = next((version for version in dataset.versions.all() if version.uid == version_id), None)
+    if version is None:
+        raise NotFound(f"The dataset has no version {version_id}.")
+    if not version.is_ready:
+        raise Conflict(f"Version {version.number} is {version.status}, and cannot be exported.")
+    shape: Shape = query.shape or dataset.dataset_type  # type: ignore[assignment]
+    parts, content_type = (
+        (exports.as_parquet(version, shape), "application/octet-stream")
+        if query.format == "parquet"
+        else (exports.as_json_lines(version, shape), "application/x-ndjson")
+    )
+    with transaction.atomic():
+        caller.audit("dataset.exported", f"{dataset.name}, version {version.number}")
+    filename = f"{slugify(dataset.name) or 'dataset'}-v{version.number}-{shape}.{query.format}"
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return StreamingHttpResponse(parts, content_type=content_type, headers=headers)
+
+
+def build(dataset: Dataset, request: BuildRequest, seconds: float) -> DatasetVersionSummary:
+    rule, filters = msgspec.convert(dataset.rule, Rule), dict(request.filters or {})
+    if request.allowed_verdicts is not None:
+        rule.allowed_verdicts = request.allowed_verdicts
+    if asked := filters.pop("eval_verdict", None):
+        verdicts = convert({"allowed_verdicts": asked if isinstance(asked, list) else [asked]}, Rule)
+        replaced = {verdict for axis in (Verdict, TrainingVerdict) if verdicts.allowed(list(axis)) for verdict in axis}
+        rule.allowed_verdicts = [v for v in rule.allowed_verdicts if v not in replaced] + verdicts.allowed_verdicts
+    rule.filters = rule.filters | filters
+    version = builds.start_build(dataset, rule)
+    if version.job:
+        work_on(version.job, seconds)
+    return DatasetVersionSummary.of(DatasetVersion.objects.filter(id=version.id).first() or version)
+
+
+def rows_of(caller: Caller, choice: TraceChoice) -> list[Row]:
+    return additions.rows_of_traces([find_trace(caller.workspace_id, trace_id) for trace_id in choice.trace_ids])
+
+
+def add(dataset: Dataset, rows: list[Row]) -> RowsAdded:
+    additions.add_rows(dataset, rows)
+    return RowsAdded(len(rows), None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 2))
+
+
+def _with_versions(caller: Caller) -> QuerySet[Dataset]:
+    versions = Prefetch("versions", DatasetVersion.objects.select_related("job").order_by("-number"))
+    return Dataset.objects.filter(workspace_id=caller.workspace_id).prefetch_related(versions)

@@ -1,0 +1,95 @@
+"""A dataset's row, made from a trace or from a case, in the two shapes that it is exported in."""
+
+import json
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import Any, Literal, NamedTuple, Self
+from uuid import UUID
+
+import msgspec
+
+from decimal_web.text import as_text
+from evals.runs.cases import Script
+from traces import bodies
+from traces.record import Message, ToolCall, Trace
+
+Shape = Literal["cases", "chat"]
+Json = dict[str, Any]
+
+
+class Row(NamedTuple):
+    case_id: str
+    digest: str  # Of its content, so that exact duplicates have the same.
+    case: bytes
+    chat: bytes  # Empty when the row has no answer to learn from.
+
+    @classmethod
+    def of(cls, case: Json, messages: list[Json]) -> Self:
+        content = msgspec.json.encode([case | {"id": None}, messages])
+        digest = blake2b(content, digest_size=16).hexdigest()
+        case = {"id": digest} | case
+        return cls(case["id"], digest, _line(case), _line({"messages": messages}) if messages else b"")
+
+    def packed(self) -> bytes:
+        return bodies.compress(self.case + self.chat)
+
+
+def line_of(packed: bytes, shape: Shape) -> bytes:
+    case, end, chat = bodies.decompress(packed).partition(b"\n")
+    return case + end if shape == "cases" else chat
+
+
+def row_of_trace(trace: Trace, correction: str = "", *, learn_from_answer: bool = True) -> Row:
+    """The agent's own answer is `output`. Only a person's answer is `expected`: another run need not repeat the first."""
+    before = list(_messages_before_input(trace))
+    history = [message for message in before if message["role"] != "system"]
+    fields = {"expected": correction or trace.expected, "output": trace.output, "context": history and {"history": history}}
+    case = {"id": str(UUID(trace.id)), "input": trace.input} | {name: value for name, value in fields.items() if value}
+    answer = correction or (trace.output if learn_from_answer else "")
+    if not answer.strip():
+        return Row.of(case, [])
+    return Row.of(case, [*before, _said("user", trace.input), *_tool_messages(trace), _said("assistant", answer)])
+
+
+def row_of_case(script: Script) -> Row:
+    pairs = [(_said("user", turn.input), _said("assistant", turn.expected)) for turn in script.turns]
+    answered = all(turn.expected for turn in script.turns)
+    return Row.of(script.as_row(), [message for pair in pairs for message in pair] if answered else [])
+
+
+def _line(value: Json) -> bytes:
+    """In ASCII, because the client also splits lines at U+2028."""
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+
+
+def _said(role: str, content: str) -> Json:
+    return {"role": role, "content": content}
+
+
+def _messages_before_input(trace: Trace) -> Iterator[Json]:
+    """The system prompt, and what was said in earlier turns."""
+    if trace.system_prompt:
+        yield _said("system", trace.system_prompt)
+    given: list[Message] = trace.llm_calls[0].messages if trace.llm_calls else []
+    asked_at = max((index for index, message in enumerate(given) if message.role == "user"), default=0)
+    for message in given[:asked_at]:
+        if message.role in ("user", "assistant") and message.content:
+            yield _said(message.role, message.content)
+
+
+def _tool_messages(trace: Trace) -> Iterator[Json]:
+    """Rebuilt from the tool calls, because several tracers send a history without the ids that pair them."""
+    steps = [(call.reply.content, len(call.reply.tool_requests)) for call in trace.llm_calls if call.reply]
+    if sum(count for _, count in steps) != len(trace.tool_calls):
+        steps = [("", 1)] * len(trace.tool_calls)
+    numbered = ((f"call_{number}", call) for number, call in enumerate(trace.tool_calls, 1))
+    for text, count in steps:
+        if calls := [next(numbered) for _ in range(count)]:
+            yield {"role": "assistant", "content": text or None, "tool_calls": [_request(*pair) for pair in calls]}
+            for call_id, call in calls:
+                yield {"role": "tool", "tool_call_id": call_id, "content": call.error or call.result_text}
+
+
+def _request(call_id: str, call: ToolCall) -> Json:
+    args = call.args if isinstance(call.args, dict) else {} if call.args is None else {"input": call.args}
+    return {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": as_text(args)}}

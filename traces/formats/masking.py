@@ -1,0 +1,90 @@
+"""Replaces personal data and secrets in a record, before it is stored."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, Literal, TypeVar
+
+import msgspec
+import re2
+
+from decimal_web.errors import Invalid
+from traces.formats.sensitive import Found, find_cards, find_emails, find_secrets
+from traces.record import Part
+
+T = TypeVar("T")
+Kind = Literal["emails", "cards", "secrets"]
+_FINDERS: dict[str, Callable[[str], Iterator[Found]]] = {
+    "emails": find_emails,
+    "cards": find_cards,
+    "secrets": find_secrets,
+}
+# The record's fields that hold ids, names and kinds, and those of the client's own that it reads back.
+_STRUCTURE = {
+    *("id", "span_id", "parent_id", "manifest_id", "routing_id", "tool_call_id", "parent_trace_id"),
+    *("agent", "agent_name", "status", "source", "source_type", "category", "kind", "role", "scope"),
+    *("environment", "service_version", "model", "model_name", "provider", "started_at", "ended_at"),
+}
+_SHORTEST_CARD = 10**12
+
+
+class Masker:
+    def __init__(self, kinds: Sequence[str], patterns: Sequence[str]) -> None:
+        self._finders = [_FINDERS[kind] for kind in kinds] + [pattern_finder(pattern) for pattern in patterns]
+
+    def text(self, text: str) -> str:
+        pieces, end = [], 0
+        for found in sorted((found for find in self._finders for found in find(text)), key=lambda f: f.start):
+            if found.start >= end:
+                pieces += [text[end : found.start], "[masked]"]
+            end = max(end, found.end)
+        return "".join([*pieces, text[end:]]) if pieces else text
+
+    def mask(self, value: T) -> T:
+        """A copy of a record, of a part of one, or of a JSON value."""
+        masked: Any = value
+        if isinstance(value, str):
+            masked = self.text(value)
+        elif isinstance(value, int) and value >= _SHORTEST_CARD:
+            masked = value if (text := self.text(str(value))) == str(value) else text
+        elif isinstance(value, list):
+            masked = [self.mask(item) for item in value]
+        elif isinstance(value, dict):
+            masked = {self.text(key): self._entry(key, item) for key, item in value.items()}
+        elif isinstance(value, Part):
+            masked = type(value)(**self._fields(msgspec.structs.asdict(value)))
+        return masked  # type: ignore[no-any-return]
+
+    def _entry(self, key: str, value: Any) -> Any:
+        if isinstance(value, str) and key.lower().endswith(("session_id", "session.id", "sessionid", "conversation.id")):
+            return self._alias(value)
+        return self.mask(value)
+
+    def _fields(self, fields: dict[str, Any]) -> dict[str, Any]:
+        masked = {}
+        for name, value in fields.items():
+            if name == "sent":
+                masked[name] = self._fields(value)
+            elif name in _STRUCTURE or (isinstance(value, int) and name not in ("args", "result", "body")):
+                masked[name] = value
+            else:
+                masked[name] = self._entry(name, value)
+        return masked
+
+    def _alias(self, session_id: str) -> str:
+        """A session that is named after an e-mail address must not merge with all the others."""
+        if session_id.startswith("masked-") or self.text(session_id) == session_id:
+            return session_id
+        return f"masked-{blake2b(session_id.encode(), digest_size=8).hexdigest()}"
+
+
+@lru_cache(maxsize=256)
+def pattern_finder(pattern: str) -> Callable[[str], Iterator[Found]]:
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise Invalid(f"The pattern {pattern!r} is not a valid RE2 expression: {cause}.") from None
+    return lambda text: (Found("", *match.span()) for match in compiled.finditer(text) if match.end() > match.start())
