@@ -47,6 +47,12 @@ def remove_entries(entries: Sequence[Entry]) -> None:
             cursor.executemany(sql, _keyed(entries))
 
 
+def clear_index() -> None:
+    with connection.cursor() as cursor:
+        on_sqlite = "INSERT INTO trace_search (trace_search) VALUES ('delete-all')"
+        cursor.execute("TRUNCATE trace_search" if on_postgres() else on_sqlite)
+
+
 class Search:
     """The traces of a workspace, or of one of its agents, that hold every word of a query."""
 

@@ -1,6 +1,6 @@
 """The Settings page, and what its forms post to."""
 
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from django.contrib import messages
@@ -102,6 +102,7 @@ def audit_page(request: HttpRequest, caller: Caller, query: Slice) -> HttpRespon
 def _settings(request: HttpRequest, caller: Caller, **shown: Any) -> HttpResponse:
     if caller.is_admin:
         shown |= {"keys": api.list_keys(caller).keys, "members": api.list_members(caller).members}
+        shown["roles"] = get_args(api.MemberRole)
     response = render(request, "accounts/settings.html", shown)
     add_never_cache_headers(response)
     return response

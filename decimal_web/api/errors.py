@@ -19,5 +19,5 @@ def error_reply(error: Exception, context: dict[str, Any]) -> Response | None:
         # Clients and exporters send again after a 503, but drop their data after a 500.
         logger.error("The database is not available: %s", error)
         detail = "The database is busy or not available. Send the request again."
-        return Response({"detail": detail}, status=503, headers={"Retry-After": "2"})
+        return Response({"detail": detail}, status=503)
     return exception_handler(error, context)

@@ -1,4 +1,6 @@
-from django.urls import URLPattern
+from django.urls import path
 
-api_patterns: list[URLPattern] = []
-page_patterns: list[URLPattern] = []
+from decimal_web.api import reference
+
+api_patterns = [path("openapi.json", reference.openapi_document, name="openapi")]
+page_patterns = [path("api/docs", reference.reference_page, name="api-reference")]

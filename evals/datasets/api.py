@@ -35,7 +35,7 @@ class DatasetRequest(Rule, kw_only=True):
 
 
 class BuildRequest(msgspec.Struct):
-    """`filters` are added to the dataset's for this build. Its `eval_verdict` takes the place of that verdict's axis."""
+    """`filters` are added to the dataset's for this build. Its `eval_verdict` replaces that verdict's axis."""
 
     filters: dict[str, Any] | None = None
     allowed_verdicts: list[AnyVerdict] | None = None

@@ -13,6 +13,10 @@ BATCH = 500
 _CASE_COLUMNS = ("id", "input", "expected", "output")
 
 
+def has_parquet() -> bool:
+    return find_spec("pyarrow") is not None
+
+
 def line_batches(version: DatasetVersion, shape: Shape) -> Iterator[list[bytes]]:
     rows, last = version.rows.order_by("id").values_list("id", "lines"), 0
     while batch := list(rows.filter(id__gt=last)[:BATCH]):
@@ -25,7 +29,7 @@ def as_json_lines(version: DatasetVersion, shape: Shape) -> Iterator[bytes]:
 
 
 def as_parquet(version: DatasetVersion, shape: Shape) -> Iterator[bytes]:
-    if find_spec("pyarrow") is None:
+    if not has_parquet():
         raise Invalid("Parquet needs the `parquet` extra on the server: pip install 'pyarrow>=20'. Or ask for jsonl.")
     return _parquet_parts(version, shape)
 

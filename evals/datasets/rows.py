@@ -40,7 +40,7 @@ def line_of(packed: bytes, shape: Shape) -> bytes:
 
 
 def row_of_trace(trace: Trace, correction: str = "", *, learn_from_answer: bool = True) -> Row:
-    """The agent's own answer is `output`. Only a person's answer is `expected`: another run need not repeat the first."""
+    """The agent's own answer is `output`. Only a person's is `expected`: a good run need not repeat the first."""
     before = list(_messages_before_input(trace))
     history = [message for message in before if message["role"] != "system"]
     fields = {"expected": correction or trace.expected, "output": trace.output, "context": history and {"history": history}}

@@ -17,15 +17,15 @@ from traces.models import Trace
 
 AnyVerdict = Literal["pass", "fail", "review", "keep", "repair", "replay", "drop"]
 LEFT_OUT = {
-    "verdict": "had another verdict",
-    "evaluation": "were evaluation traces",
-    "unfinished": "were still arriving or being scored",
+    "verdict": "another verdict",
+    "evaluation": "evaluation traces",
+    "unfinished": "still arriving or being scored",
     "errored": "ended in an error",
-    "disputed": "were disputed",
+    "disputed": "disputed",
     "unsafe": "failed a safety check",
-    "cut": "had a possibly cut answer",
-    "no_input": "had no input",
-    "duplicate": "were exact duplicates",
+    "cut": "possibly cut answer",
+    "no_input": "no input",
+    "duplicate": "exact duplicates",
 }
 
 

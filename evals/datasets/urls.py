@@ -19,6 +19,7 @@ page_patterns = [
     page_path("datasets/<trace:dataset_id>", "dataset", get=views.dataset_page),
     page_path("datasets/<trace:dataset_id>/build", "build-dataset", get=views.preview_build, post=views.build_dataset),
     page_path("datasets/<trace:dataset_id>/cases", "upload-cases", post=views.upload_cases),
+    page_path("datasets/<trace:dataset_id>/versions/<uuid:version_id>", "dataset-export", get=api.export_version),
     page_path("datasets/<trace:dataset_id>/remove", "remove-case", post=views.remove_case),
     page_path("datasets/<trace:dataset_id>/delete", "delete-dataset", post=views.delete_dataset),
 ]

@@ -13,6 +13,7 @@ from decimal_web.api.replies import Slice
 from decimal_web.errors import Invalid
 from decimal_web.text import Name, as_text, parse_json
 from evals.datasets import api, builds
+from evals.datasets.exports import has_parquet
 from evals.datasets.models import Dataset
 from evals.datasets.rows import Shape, line_of
 from evals.datasets.selection import AnyVerdict, Rule
@@ -92,6 +93,7 @@ def dataset_page(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpR
         "dataset": api.DatasetSummary.of(dataset),
         "jobs": [version.job for version in dataset.versions.all() if version.status == "building"],
         "current": current,
+        "has_parquet": has_parquet(),
         "rows": [_shown(row.lines) for row in current.rows.order_by("id")[:ROWS_SHOWN]] if current else [],
         "added": [_shown(row.lines) | {"id": row.case_id} for row in dataset.added_rows.order_by("-id")[:ROWS_SHOWN]],
         "added_count": dataset.added_rows.count(),

@@ -8,7 +8,8 @@ from django.db import transaction
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.storage import select_in
 from evals.ingest.models import DataPolicy
-from traces.formats.masking import Kind, Masker, pattern_finder
+from traces.formats.masking import Kind, Masker
+from traces.formats.patterns import compiled
 
 T = TypeVar("T")
 Pattern = Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
@@ -19,6 +20,10 @@ class Policy(msgspec.Struct):
     mask: list[Kind] = []
     mask_patterns: Annotated[list[Pattern], msgspec.Meta(max_length=50)] = []
     retention_days: Days | None = None
+
+    def __post_init__(self) -> None:
+        for pattern in self.mask_patterns:
+            compiled(pattern)
 
 
 def masked(workspace_id: int, value: T) -> T:
@@ -40,8 +45,6 @@ def get_policy(caller: Caller) -> Policy:
 @needs(Need.ADMIN)
 def set_policy(caller: Caller, body: Policy) -> Policy:
     """Set masking, for traces from now on, and retention, which deletes older traces for good."""
-    for pattern in body.mask_patterns:
-        pattern_finder(pattern)
     with transaction.atomic():
         DataPolicy.objects.update_or_create(workspace_id=caller.workspace_id, defaults=msgspec.structs.asdict(body))
         masks = ", ".join([*body.mask, f"{len(body.mask_patterns)} patterns"])

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from decimal_web.text import without_nul
-from evals.evaluators.catalog import area_of_template
+from evals.evaluators.catalog import area_of_grade
 from evals.ingest.policy import masked
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.models import Score
 from evals.verdicts.scorecard import Scorecard
-from evals.verdicts.terms import PASS_MARK, SERVER_SOURCES, Area, State
+from evals.verdicts.terms import PASS_MARK, SERVER_SOURCES, State
 from evals.verdicts.writer import changing
 from traces.formats.values import check_trace_limits
 from traces.record import SentScore
@@ -42,20 +42,9 @@ def _score(sent: SentScore, *, pushed: bool) -> Score:
         source="sdk" if sent.source in SERVER_SOURCES else without_nul(sent.source),
         state=state,
         score=sent.score,
-        area=_area(sent),
+        area="" if sent.category.strip().lower() == "compatibility" else area_of_grade(sent.name, sent.category),
         direct=not pushed,
         pushed=pushed,
         source_label=sent.source_label,
         reason=sent.reason,
     )
-
-
-def _area(sent: SentScore) -> str:
-    category = sent.category.strip().lower()
-    if category == "compatibility":
-        return ""
-    # A bare "quality" is what the client sends for every score, so it names no area.
-    named = category.removeprefix("quality:")
-    if category != "quality" and named in Area.__members__.values():
-        return named
-    return area_of_template(sent.name) or Area.QUALITY

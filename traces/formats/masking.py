@@ -1,14 +1,12 @@
 """Replaces personal data and secrets in a record, before it is stored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal, TypeVar
 
 import msgspec
-import re2
 
-from decimal_web.errors import Invalid
+from traces.formats.patterns import compiled
 from traces.formats.sensitive import Found, find_cards, find_emails, find_secrets
 from traces.record import Part
 
@@ -30,7 +28,7 @@ _SHORTEST_CARD = 10**12
 
 class Masker:
     def __init__(self, kinds: Sequence[str], patterns: Sequence[str]) -> None:
-        self._finders = [_FINDERS[kind] for kind in kinds] + [pattern_finder(pattern) for pattern in patterns]
+        self._finders = [_FINDERS[kind] for kind in kinds] + [_pattern_finder(pattern) for pattern in patterns]
 
     def text(self, text: str) -> str:
         pieces, end = [], 0
@@ -78,13 +76,6 @@ class Masker:
         return f"masked-{blake2b(session_id.encode(), digest_size=8).hexdigest()}"
 
 
-@lru_cache(maxsize=256)
-def pattern_finder(pattern: str) -> Callable[[str], Iterator[Found]]:
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        compiled = re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")
-        raise Invalid(f"The pattern {pattern!r} is not a valid RE2 expression: {cause}.") from None
-    return lambda text: (Found("", *match.span()) for match in compiled.finditer(text) if match.end() > match.start())
+def _pattern_finder(pattern: str) -> Callable[[str], Iterator[Found]]:
+    matches = compiled(pattern).finditer
+    return lambda text: (Found("", *match.span()) for match in matches(text) if match.end() > match.start())

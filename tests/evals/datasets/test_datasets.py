@@ -1,0 +1,150 @@
+import io
+import json
+
+import pyarrow.parquet as pq
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test.client import MULTIPART_CONTENT
+
+from evals.datasets import builds
+from tests.traces_for_tests import push, sdk_sample, send, sent_trace
+
+
+def create(api, **fields):
+    reply = api.post("datasets", {"name": "good ones", **fields})
+    assert reply.status_code == 200, reply.content
+    return reply.json()["id"]
+
+
+def export(api, dataset_id, version, **query):
+    return api.get(f"datasets/{dataset_id}/versions/{version['id']}/export", query).getvalue()
+
+
+def rows(api, dataset_id, version, **query):
+    return [json.loads(line) for line in export(api, dataset_id, version, **query).splitlines()]
+
+
+@pytest.fixture
+def traces(api, monkeypatch):
+    monkeypatch.setattr(builds, "STEP", 4)
+
+    def one(name, **fields):
+        return send(api, user_input_preview=name, **{"scores": {"a": 1}} | fields)
+
+    one("pass"), one("pass"), one("review", scores={"a": 0.45}), one("fail", scores={"a": 0})
+    one("ungraded", scores={}), one("evaluation", source_type="evaluation"), one("errored", status="error")
+    one("cut", final_output_preview="x" * 200), one("open", status="running"), one(""), one("other", agent_name="other")
+    one("unsafe", eval_scores=[{"name": "t", "score": 0.45, "category": "safety"}])
+    push(api, one("disputed"), b=0)
+
+
+@pytest.mark.parametrize(
+    ("rule", "inputs"),
+    [
+        ({}, {"pass", "review", "ungraded"}),
+        ({"allowed_verdicts": ["pass"]}, {"pass"}),
+        ({"allowed_verdicts": ["fail", "review"]}, {"fail", "review", "unsafe"}),
+        ({"allowed_verdicts": ["fail", "review", "drop"]}, {"fail"}),
+        ({"allowed_verdicts": ["pass"], "include_evaluation": True}, {"pass", "evaluation"}),
+        ({"allowed_verdicts": ["pass"], "include_doubtful": True}, {"pass", "errored", "cut", "disputed"}),
+        ({"filters": {"q": "review"}}, {"review"}),
+    ],
+)
+def test_a_build_holds_what_its_rule_admits_and_what_the_preview_said(api, traces, rule, inputs):
+    preview = api.post("datasets/preview", {"agent_name": "support", **rule}).json()
+    dataset_id = create(api, agent_name="support", **rule)
+    version = api.post(f"datasets/{dataset_id}/build").json()
+    assert sorted(row["input"] for row in rows(api, dataset_id, version)) == sorted(inputs)
+    assert (preview["rows"], preview["tally"]["left_out"]) == (version["row_count"], version["left_out"])
+
+
+def test_a_build_says_what_it_left_out_and_why(api, traces):
+    version = api.post(f"datasets/{create(api, agent_name='support')}/build").json()
+    causes = ("verdict", "evaluation", "unfinished", "errored", "disputed", "unsafe", "cut", "no_input", "duplicate")
+    assert (version["left_out"], version["never_graded"]) == (dict.fromkeys(causes, 1), 1)
+
+
+def test_the_clients_verdict_filter_replaces_its_own_axis(api, traces):
+    dataset_id = create(api, agent_name="support")
+    for verdict, inputs in (("drop", ["fail"]), ("pass", ["pass"])):
+        version = api.post(f"datasets/{dataset_id}/build", {"filters": {"eval_verdict": verdict}}).json()
+        assert [row["input"] for row in rows(api, dataset_id, version)] == inputs
+    assert "colour" in api.post(f"datasets/{dataset_id}/build", {"filters": {"colour": "red"}}).json()["detail"]
+
+
+def test_an_old_version_exports_the_same_bytes_after_its_traces_change_or_go(api):
+    changed, deleted = (send(api, user_input_preview=text, scores={"a": 1}) for text in ("é\u2028\0", "two"))
+    dataset_id = create(api, agent_name="support")
+    first = api.post(f"datasets/{dataset_id}/build").json()
+    forms = [{"format": name, "shape": shape} for name in ("jsonl", "parquet") for shape in ("cases", "chat")]
+    before = [export(api, dataset_id, first, **form) for form in forms]
+    push(api, changed, "custom", a=0)
+    api.delete(f"traces/{deleted}")
+    second = api.post(f"datasets/{dataset_id}/build").json()
+    api.delete("agents?agent_name=support")
+    assert [export(api, dataset_id, first, **form) for form in forms] == before
+    assert (first["row_count"], second["row_count"], second["version_number"]) == (2, 0, 2)
+    assert before[0].isascii()
+    assert pq.read_table(io.BytesIO(before[2]))["input"].to_pylist() == ["two", "é\u2028\0"]
+
+
+def test_chat_rows_pair_tool_calls_as_openai_wants(api):
+    api.post("traces", sdk_sample("trace-langchain"))
+    dataset_id = create(api, agent_name="langchain-70d4ae15", dataset_type="chat")
+    (row,) = rows(api, dataset_id, api.post(f"datasets/{dataset_id}/build").json())
+    call = {"id": "call_1", "type": "function", "function": {"name": "lookup_order", "arguments": '{"order_id":"A1"}'}}
+    assert row["messages"] == [
+        {"role": "system", "content": "Answer order questions."},
+        {"role": "user", "content": "Order A1?"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "A1: shipped"},
+        {"role": "assistant", "content": '{"status": "shipped", "from": "[source: orders]"}'},
+    ]
+
+
+def test_a_failure_is_a_case_at_once_and_teaches_only_when_corrected(api):
+    trace_id, dataset_id = send(api, scores={"a": 0}), create(api)
+    version = api.post(f"datasets/{dataset_id}/traces", {"trace_ids": [trace_id]}).json()["version"]
+    assert "expected" not in rows(api, dataset_id, version)[0]
+    assert rows(api, dataset_id, version, shape="chat") == []
+
+    api.post(f"traces/{trace_id}/annotations", {"corrected_output": "It ships today."})
+    version = api.post(f"datasets/{dataset_id}/traces", {"trace_ids": [trace_id]}).json()["version"]
+    assert [row["expected"] for row in rows(api, dataset_id, version)] == ["It ships today."]
+    assert rows(api, dataset_id, version, shape="chat")[0]["messages"][-1]["content"] == "It ships today."
+
+    api.delete(f"datasets/{dataset_id}/cases?case_id={trace_id}")
+    assert api.post(f"datasets/{dataset_id}/build").json()["row_count"] == 0
+
+
+def test_a_file_of_cases_is_uploaded(api):
+    dataset_id = create(api)
+    file = SimpleUploadedFile("cases.csv", b"Input;Expected\r\nHi;Hello\r\nBye;\r\nHi;Hello\r\n")
+    version = api.post(f"datasets/{dataset_id}/cases", {"file": file}, MULTIPART_CONTENT).json()["version"]
+    cases = rows(api, dataset_id, version)
+    assert [(case["input"], case.get("expected")) for case in cases] == [("Hi", "Hello"), ("Bye", None)]
+    assert len({case["id"] for case in cases}) == 2
+    assert api.post("datasets", {"name": "good ones"}).status_code == 409
+
+
+CLIENT = """
+import sys
+import decimalai
+from decimalai.cli.main import cli
+
+short_id = sys.argv[1][:12]
+for command in (["build", short_id, "--verdict", "keep"], ["list"], ["show", short_id], ["export", short_id]):
+    cli(["datasets", *command], standalone_mode=False)
+for name in ("rows.jsonl", "rows.parquet"):
+    cli(["datasets", "pull", short_id, "-o", f"{sys.argv[2]}/{name}"], standalone_mode=False)
+print("loaded", [row["input"] for row in decimalai.Dataset.from_jsonl(f"{sys.argv[2]}/rows.jsonl")])
+"""
+
+
+def test_the_real_clients_commands_and_loader(server, tmp_path):
+    server.client.post("traces", json=sent_trace(scores={"a": 1}))
+    dataset_id = server.client.post("datasets", json={"name": "good ones", "agent_name": "support"}).json()["id"]
+    printed = server.run_script(CLIENT, dataset_id, str(tmp_path)).stdout
+    assert "1 rows" in printed
+    assert "loaded ['Where is order A1?']" in printed
+    assert pq.read_table(tmp_path / "rows.parquet").num_rows == 1
