@@ -43,7 +43,11 @@ def row_of_trace(trace: Trace, correction: str = "", *, learn_from_answer: bool 
     """The agent's own answer is `output`. Only a person's is `expected`: a good run need not repeat the first."""
     before = list(_messages_before_input(trace))
     history = [message for message in before if message["role"] != "system"]
-    fields = {"expected": correction or trace.expected, "output": trace.output, "context": history and {"history": history}}
+    fields = {
+        "expected": correction or trace.expected,
+        "output": trace.output,
+        "context": history and {"history": history},
+    }
     case = {"id": str(UUID(trace.id)), "input": trace.input} | {name: value for name, value in fields.items() if value}
     answer = correction or (trace.output if learn_from_answer else "")
     if not answer.strip():

@@ -104,7 +104,9 @@ def select(rule: Rule, traces: list[Trace], tally: Tally) -> Iterator[tuple[Row,
 def corrections_of(trace_ids: Collection[int]) -> dict[int, str]:
     """The latest corrected answer of each trace that has one."""
     notes = Annotation.objects.filter(trace_id__in=list(trace_ids)).order_by("id").values_list("trace_id", "fields")
-    return {trace_id: as_text(fields["corrected_output"]) for trace_id, fields in notes if fields.get("corrected_output")}
+    return {
+        trace_id: as_text(fields["corrected_output"]) for trace_id, fields in notes if fields.get("corrected_output")
+    }
 
 
 def _cause_for_leaving_out(rule: Rule, trace: Trace, waiting: bool) -> str | None:

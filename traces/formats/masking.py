@@ -54,7 +54,9 @@ class Masker:
         return masked  # type: ignore[no-any-return]
 
     def _entry(self, key: str, value: Any) -> Any:
-        if isinstance(value, str) and key.lower().endswith(("session_id", "session.id", "sessionid", "conversation.id")):
+        if isinstance(value, str) and key.lower().endswith(
+            ("session_id", "session.id", "sessionid", "conversation.id")
+        ):
             return self._alias(value)
         return self.mask(value)
 

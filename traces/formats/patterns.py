@@ -18,5 +18,5 @@ def compiled(pattern: str, case_sensitive: bool = True) -> Any:
     except re2.error as error:
         cause = error.args[0].decode(errors="replace")
         raise ValueError(
-            f"The pattern “{shorten(pattern, 80)}” is not valid ({cause}). RE2 has no look-around and no backreferences."
+            f"The pattern “{shorten(pattern, 80)}” is not valid ({cause}). RE2 has no look-around or backreferences."
         ) from None
