@@ -20,4 +20,6 @@ def error_reply(error: Exception, context: dict[str, Any]) -> Response | None:
         logger.error("The database is not available: %s", error)
         detail = "The database is busy or not available. Send the request again."
         return Response({"detail": detail}, status=503)
-    return exception_handler(error, context)
+    if reply := exception_handler(error, context):
+        reply.data = {"detail": str(reply.data["detail"])}
+    return reply

@@ -26,6 +26,7 @@ from evals.runs.case_files import read_cases
 from evals.verdicts.terms import TrainingVerdict, Verdict
 from traces.rows import find_trace
 
+MOST_ADDED = 500
 CLIENT_PATIENCE_SECONDS = 25  # The client gives up after 30.
 
 
@@ -93,7 +94,7 @@ class DatasetList(msgspec.Struct):
 
 
 class TraceChoice(msgspec.Struct):
-    trace_ids: Annotated[list[Name], msgspec.Meta(min_length=1, max_length=500)]
+    trace_ids: Annotated[list[Name], msgspec.Meta(min_length=1, max_length=MOST_ADDED)]
 
 
 class RowsAdded(msgspec.Struct):

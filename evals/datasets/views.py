@@ -17,6 +17,8 @@ from evals.datasets.exports import has_parquet
 from evals.datasets.models import Dataset
 from evals.datasets.rows import Shape, line_of
 from evals.datasets.selection import AnyVerdict, Rule
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.listing import TraceList
 from evals.verdicts.terms import TrainingVerdict, Verdict
 from traces.agents.models import Agent
 
@@ -44,17 +46,15 @@ class DatasetForm(RuleForm, kw_only=True):
     dataset_type: Shape = "cases"
 
 
-class Selection(msgspec.Struct):
-    trace: Annotated[list[Name], msgspec.Meta(max_length=500)] = []
+class Selection(TraceFilter, kw_only=True):
+    """Traces by id, or else the newest under a filter."""
 
-    def choice(self) -> api.TraceChoice:
-        if not self.trace:
-            raise Invalid("Tick the traces to add first.")
-        return api.TraceChoice(self.trace)
+    trace: Annotated[list[Name], msgspec.Meta(max_length=api.MOST_ADDED)] = []
 
 
-class AddForm(Selection, kw_only=True):
+class AddForm(msgspec.Struct):
     name: Name
+    trace: Annotated[list[Name], msgspec.Meta(max_length=api.MOST_ADDED)]
 
 
 @needs(Need.READ)
@@ -139,13 +139,19 @@ def delete_dataset(caller: Caller, dataset_id: str) -> HttpResponse:
 def add_dialog(request: HttpRequest, caller: Caller, query: Selection) -> HttpResponse:
     datasets = Dataset.objects.filter(workspace_id=caller.workspace_id).order_by("-id")
     by_hand = next((dataset.name for dataset in datasets if not dataset.rule["agent_name"]), "Test cases")
-    context = {"trace_ids": query.choice().trace_ids, "datasets": datasets, "suggested": by_hand}
+    trace_ids, more = query.trace, None
+    if not trace_ids and query.query_string:
+        traces, more = TraceList(caller.workspace_id, query).page(api.MOST_ADDED)
+        trace_ids = [trace.public_id for trace in traces]
+    if not trace_ids:
+        raise Invalid("Tick the traces to add first.")
+    context = {"trace_ids": trace_ids, "more": more, "datasets": datasets, "suggested": by_hand}
     return render(request, "datasets/add.html", context)
 
 
 @needs(Need.WRITE)
 def add_traces(request: HttpRequest, caller: Caller, form: AddForm) -> HttpResponse:
-    rows = api.rows_of(caller, form.choice())
+    rows = api.rows_of(caller, api.TraceChoice(form.trace))
     named = Dataset.objects.filter(workspace_id=caller.workspace_id, name=form.name)
     if not named.exists():
         api.create_dataset(caller, api.DatasetRequest(name=form.name))

@@ -6,11 +6,13 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from decimal_web.text import shorten
+from evals.verdicts.models import Score
 from evals.verdicts.scorecard import Scorecard
-from evals.verdicts.terms import BUILT_IN, State, Verdict
+from evals.verdicts.terms import BUILT_IN, LLM_JUDGE, State, Verdict
 
 MASK = "#"
 READ_LENGTH, CAUSE_LENGTH = 300, 120
+PROSE_SOURCES, PROSE_WORDS = (LLM_JUDGE, "deepeval-import"), 10
 _QUOTED = re.compile(r"""“[^”]*”?|"[^"]*"|(?<!\w)'[^']*'(?!\w)""")
 _IDENTIFIER = re.compile(r".[a-z_]+.")
 _DETAILS = re.compile(r"\{.*\}|\{.*|\([^()]*[#…][^()]*\)?")
@@ -46,13 +48,19 @@ def _varies(word: str) -> bool:
     return bool(_VARIES.search(word)) and not _NAME_WITH_A_DIGIT.fullmatch(word)
 
 
+def _cause_text(score: Score) -> str:
+    """A model's prose never repeats, so such failures are gathered by their check alone."""
+    text = masked(score.reason[:READ_LENGTH])
+    return "" if score.source in PROSE_SOURCES and text.count(" ") >= PROSE_WORDS else text
+
+
 def causes_of(card: Scorecard) -> list[Cause]:
     """What the machine found wrong, whatever a person's label says."""
     trace = card.trace
     if trace.is_open or not (trace.areas_failed or trace.failed_tool or trace.status == "error"):
         return []
     failed = [score for score in card.graded if score.state == State.FAILED]
-    causes = [Cause(score.name, score.source, masked(score.reason[:READ_LENGTH])) for score in failed]
+    causes = [Cause(score.name, score.source, _cause_text(score)) for score in failed]
     # A built-in check makes no group of its own where an evaluator has said the same.
     names, error = {score.name for score in failed}, masked(trace.error_preview)
     if trace.failed_tool and "tool_errors" not in names:
