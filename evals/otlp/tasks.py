@@ -21,4 +21,4 @@ def settle_traces() -> bool:
             # Read again: more of a trace may have come while this waited for its turn.
             rows = waiting.find_rows(workspace_id, [uid for owner, uid in due if owner == workspace_id])
             Folding(workspace_id, now).run([row for row in rows.values() if row.due_us <= now], {})
-    return len(due) == BATCH
+    return bool(due)

@@ -32,8 +32,8 @@ def test_success_is_an_empty_message_in_the_requests_encoding(workspace, path, c
 def test_every_error_is_a_status_in_the_requests_encoding(api, workspace, content_type):
     zipped = {"Content-Encoding": "gzip"}
     for reply, status, words in [
-        (Client().post("/v1/traces", b"", content_type), 401, "Bearer"),
-        (Api(workspace, Role.VIEWER).post("/v1/traces", b"", content_type), 403, "role"),
+        (Client().post("/v1/traces", b"{}", content_type), 401, "Bearer"),
+        (Api(workspace, Role.VIEWER).post("/v1/traces", b"{}", content_type), 403, "role"),
         (api.post("/v1/traces", b"\xff\xff", content_type), 400, "This is not"),
         (api.post("/v1/traces", b"{}", content_type, headers=zipped), 400, "gzip"),
         (api.post("/v1/traces", gzip.compress(bytes(65 << 20), 1), content_type, headers=zipped), 413, "64 MiB"),

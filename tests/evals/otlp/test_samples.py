@@ -34,8 +34,9 @@ def test_a_recording_gives_the_true_answers(api, name):
         assert call.model in (true["model"], true["response_model"])
         counts = [call.input_tokens, call.output_tokens, call.cached_tokens or 0, call.reasoning_tokens or 0]
         assert counts == [true[f"{kind}_tokens"] for kind in ("input", "output", "cached_input", "reasoning")]
-    scores = [(score.name, score.score) for score in record.scores]
-    assert scores == [(true["name"], true["score"]) for true in sample.get("evaluations", [])]
+    true_scores = [(true["name"], true["score"]) for true in sample.get("evaluations", [])]
+    true_scores += [("helpful", 1)] if name == "langfuse_sdk" else []
+    assert [(score.name, score.score) for score in record.scores] == true_scores
     assert Trace.objects.get().cost_usd > 0
 
 

@@ -12,9 +12,11 @@ from traces.formats.otlp.pieces import LINK, REMOTE_PARENT, Pieces, spans_with_s
 from traces.formats.otlp.reading import AGENT, LLM, TOOL
 from traces.formats.otlp.scores import read_scores
 from traces.formats.otlp.tool_calls import read_tool_calls
-from traces.formats.otlp.tree import Node, read_tree
+from traces.formats.otlp.tree import Node, is_paused, read_tree
 from traces.formats.values import hex_id
 from traces.record import DEFAULT_ENVIRONMENT, Trace
+
+_PAUSED = "The run was interrupted to wait for a person, so it has no answer yet."
 
 
 class Missing(Enum):
@@ -51,8 +53,8 @@ def assemble(trace_id: str, pieces: Pieces) -> Assembled | None:
     trace.input = summary.input_of(first_line, spoken)
     trace.output = summary.output_of(last_line, last_call and last_call.reply, errored=bool(failure))
     trace.tool_calls = read_tool_calls(nodes, calls, output=trace.output, errored=bool(failure))
-    if not trace.output:
-        trace.capture_hint = _capture_hint(trace, work, calls)
+    if not trace.output and not last_line[0].reading.is_exact:
+        trace.capture_hint = _PAUSED if not failure and is_paused(nodes) else _capture_hint(trace, work, calls)
     timed = [node.span for node in (first_line[0], last_line[0], *work)]
     trace.start_us = min([span.start_us for span in timed if span.start_us], default=None)
     trace.end_us = max([span.end_us for span in timed if span.end_us], default=None)

@@ -3,8 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
-from decimal_web.errors import Invalid
-from decimal_web.text import as_text, parse_json
+import msgspec
+
+from decimal_web.limits import JSON_DEPTH
+from decimal_web.text import as_text
 from traces.formats.messages import json_or_text
 
 Attributes = dict[str, Any]
@@ -45,23 +47,27 @@ def count(attributes: Attributes, *keys: str) -> int | None:
 
 def decoded(value: Any) -> Any:
     """What a JSON attribute holds. Text may arrive quoted, or as it is."""
-    if type(value) is str and value[:1] == '"' == value[-1]:
+    if type(value) is not str or value.lstrip()[:1] not in ("{", "[", '"'):
+        return value
+    if value.count("{") + value.count("[") < JSON_DEPTH:  # Then it cannot be too deep, and the quick parser will do.
         try:
-            value = parse_json(value)
-        except Invalid:
-            return value
+            value = msgspec.json.decode(value)
+        except msgspec.DecodeError:
+            pass
+        else:
+            return json_or_text(value) if type(value) is str else value
     return json_or_text(value)
 
 
 def mapping(value: Any) -> Attributes:
     """The object that a value is, or holds as JSON. Anything else is an empty one."""
-    value = json_or_text(value)
+    value = decoded(value)
     return value if isinstance(value, dict) else {}
 
 
 def listed(value: Any) -> list[Any]:
     """The list that a value is, or holds as JSON. Anything else is its only item."""
-    value = json_or_text(value)
+    value = decoded(value)
     return value if isinstance(value, list) else [] if value is None else [value]
 
 

@@ -7,8 +7,9 @@ from traces.formats.messages import content_text, json_or_text, read_message
 from traces.formats.otlp.attributes import Attributes, decoded, first, listed, mapping, text
 from traces.record import Message, ToolRequest
 
+OWN_ROLES = ("system", "user", "assistant", "tool")
 _ROLES = {
-    **{role: role for role in ("system", "user", "assistant", "tool")},
+    **{role: role for role in OWN_ROLES},
     "human": "user",
     "ai": "assistant",
     "model": "assistant",
@@ -32,8 +33,6 @@ class FailedResult(Message):
 
 
 def role_of(name: Any, default: str) -> str:
-    if type(name) is str and name in _ROLES:
-        return _ROLES[name]
     word = as_text(name).lower().removeprefix("messagerole.")
     return _ROLES.get(word, word or default)
 

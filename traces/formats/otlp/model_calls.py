@@ -29,6 +29,10 @@ def _call(node: Node) -> LlmCall:
         call.input_tokens or 0
     ):  # Anthropic's counts, passed on as they are.
         call.input_tokens = (call.input_tokens or 0) + call.cached_tokens
+    # Some tracers record the system prompt once, on the agent's span.
+    told = node.owner.reading.call if node.owner and node.owner.kind == AGENT else None
+    if told and told.messages and call.messages and told.messages[0].role == "system" != call.messages[0].role:
+        call.messages = [told.messages[0], *call.messages]
     return call
 
 

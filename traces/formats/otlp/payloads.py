@@ -15,19 +15,19 @@ _QUESTION_KEYS = (
     *("text", "content"),
 )
 _ANSWER_KEYS = (
-    *("structured_response", "final_output", "final_answer", "answer", "output", "outputs", "response", "result"),
-    *("reply", "raw", "messages", "replies", "last_message", "message", "content", "text"),
+    *("final_output", "final_answer", "answer", "raw", "messages", "output", "outputs"),
+    *("response", "result", "reply", "replies", "last_message", "message", "content", "text", "update"),
 )
 _CALL_KEYS = {"args", "kwargs", "sanitize_inputs_outputs"}
 # What Python prints for an object, which tracers fall back on when it has no JSON form.
-_is_repr = re.compile(r"<[\w.<> ]+( at 0x[0-9a-f]+)?>$|\[?[A-Z][\w\[\].]+\((\w+=|\)$)").match
+is_repr = re.compile(r"<[\w.<> ]+( at 0x[0-9a-f]+)?>$|\[?[A-Z][\w\[\].]+\(\s*(\w+=|\)$)").match
 
 
 def question_in(value: Any) -> str | None:
     """The user's words, or None when the value does not show which they are."""
     value = arguments_in(value)
     if isinstance(value, str):
-        return None if _is_repr(value) else value
+        return None if is_repr(value) else value
     if messages := _conversation(value):
         return last_user_text(messages) or None
     if isinstance(value, dict):
@@ -40,26 +40,38 @@ def answer_in(value: Any) -> str | None:
     """The agent's words, or None when the value does not show which they are."""
     value = decoded(value)
     if isinstance(value, str):
-        return None if _is_repr(value) else value
+        return None if is_repr(value) else value
     if messages := _conversation(value):
         if chat.is_message(value) or len(value) == 1:  # It may hold a whole run: requests, results and the answer.
             messages = [message for message in messages if message.role == "assistant"] or messages
         elif messages[-1].tool_requests:
             return ""
         return "" if messages[-1].role in ("user", "system") else messages[-1].content
-    if isinstance(value, dict):
-        for key in _ANSWER_KEYS:
-            if value.get(key) is not None:
-                if key == "structured_response":
-                    return as_text(value[key])
-                if (answer := answer_in(value[key])) is not None:
-                    return value[key] if isinstance(value[key], str) else answer
-    return None
+    if isinstance(value, list) and value and isinstance(value[-1], dict) and "update" in value[-1]:
+        value = value[-1]  # A LangGraph command.
+    if not isinstance(value, dict):
+        return None
+    if value.get("structured_response") is not None:
+        return as_text(value["structured_response"])
+    blank = None
+    for inner in (value[key] for key in _ANSWER_KEYS if key in value):
+        answer = inner if isinstance(inner, str) and not is_repr(inner) else answer_in(inner)
+        if answer:
+            return answer
+        blank = blank if answer is None else answer
+    return blank
+
+
+def is_record(value: Any) -> bool:
+    """Whether a value is a plain record that an agent answered with, and not a framework's wrapping or state."""
+    if not isinstance(value, dict) or len(value) < 2 or not value.keys().isdisjoint(("role", *_QUESTION_KEYS)):
+        return False
+    return not any(isinstance(item, dict | list) for item in value.values())
 
 
 def is_opaque(value: Any) -> bool:
     """Whether a value says nothing that a person would read."""
-    return value in (None, "null", "None", [], {}) or (isinstance(value, str) and bool(_is_repr(value)))
+    return value in (None, "null", "None", [], {}) or (isinstance(value, str) and bool(is_repr(value)))
 
 
 def last_user_text(messages: list[Message]) -> str:
@@ -115,8 +127,9 @@ def result_in(value: Any) -> tuple[Any, bool]:
         value, failed = chat.result_of_parts(value["content"]), value["isError"]
     elif "toolUseId" in value and "content" in value:  # Bedrock's.
         value, failed = chat.result_of_parts(value["content"]), value.get("status") == "error"
-    elif "response" in value and "name" in value and "id" in value:  # Gemini's.
+    elif "response" in value and "name" in value and "id" in value:  # Gemini's, which must be an object.
         value = value["response"]
+        value = value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
     return decoded(value), bool(failed)
 
 

@@ -31,6 +31,7 @@ class Reading(msgspec.Struct, gc=False):
     environment: str = ""
     version: str = ""
     is_entry: bool = False  # The sender's outermost span, though it has a parent.
+    is_exact: bool = False  # Its input, output and status are the run's own, to be taken as they are.
     output_hidden: bool = False  # The tracer was told to leave the output out.
     capture_hint: str = ""
 

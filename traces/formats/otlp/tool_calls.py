@@ -18,12 +18,12 @@ _MOST_AT_ONCE = 64  # How far a match is looked for, which keeps the work linear
 
 @dataclass(slots=True, eq=False)
 class _Asked:
-    """A model's request, and the message that told it the result."""
+    """A model's request, the message that told it the result, and the call that it led to."""
 
     request: ToolRequest
     time_us: int
     result: Message | None = None
-    has_span: bool = False
+    call: ToolCall | None = None
 
 
 def read_tool_calls(nodes: list[Node], model_calls: list[ModelCall], *, output: str, errored: bool) -> list[ToolCall]:
@@ -32,12 +32,15 @@ def read_tool_calls(nodes: list[Node], model_calls: list[ModelCall], *, output: 
     if not requests:
         return [call for _, call in recorded]
     _pair([call for _, call in recorded], requests)
-    timed = [(node.span.start_us or 0, call) for node, call in recorded]
+    answer = decoded(output)
     for asked in requests:
         # Structured output is often asked for as a tool, which nothing runs.
-        if not asked.has_span and not (output and asked.request.args == decoded(output)):
-            call = ToolCall(asked.request.name, id=asked.request.id, failed=errored and asked.result is None)
-            timed.append((asked.time_us, _complete(call, asked)))
+        if not asked.call and not (output and asked.request.args == answer):
+            _complete(ToolCall(asked.request.name, failed=errored and asked.result is None), asked)
+    # Calls that run side by side start in any order, so they are listed as the model asked for them.
+    timed = [(asked.time_us, asked.call) for asked in requests if asked.call]
+    paired = {call.span_id for _, call in timed}
+    timed += [(node.span.start_us or 0, call) for node, call in recorded if call.span_id not in paired]
     return [call for _, call in sorted(timed, key=lambda pair: pair[0])]
 
 
@@ -74,29 +77,36 @@ def _are_one(earlier: Node, one: ToolCall, later: Node, other: ToolCall) -> bool
 def _requests(calls: list[LlmCall]) -> list[_Asked]:
     """The requests that were made in this trace. A conversation's earlier ones are in its history too."""
     requests: list[_Asked] = []
-    unanswered: dict[str, deque[_Asked]] = {}
-    known: set[str] = set()
+    latest: deque[_Asked] = deque()  # Those of the last reply that had any.
+    by_id: dict[str, _Asked] = {}
+    earlier = {request.id for call in calls[:1] for message in call.messages for request in message.tool_requests}
 
     def note(made: list[ToolRequest], by: LlmCall) -> None:
-        unanswered.pop("", None)
-        for request in made:
-            requests.append(_Asked(request, by.end_us or 0))
-            unanswered.setdefault(request.id, deque()).append(requests[-1])
-            known.add(request.id)
+        latest.clear()
+        latest.extend([_Asked(request, by.start_us or 0) for request in made])
+        requests.extend(latest)
+        by_id.update({asked.request.id: asked for asked in latest if asked.request.id})
+
+    def answer(result: Message) -> None:
+        if asked := by_id.get(result.tool_call_id):
+            asked.result = result
+        elif (
+            not result.tool_call_id or result.tool_call_id not in earlier
+        ):  # Some tracers lose the ids, or mix them up.
+            while latest and latest[0].result:
+                latest.popleft()
+            if latest:
+                latest[0].result = result
 
     previous = None
     for call in calls:
-        if previous is None:
-            known.update(request.id for message in call.messages for request in message.tool_requests)
-        else:
-            unrecorded = not (previous.reply and previous.reply.tool_requests)
+        if previous:
+            recorded = previous.reply and previous.reply.tool_requests
             for message in _new_messages(previous, call):
                 if message.role == "tool":
-                    if waiting := unanswered.get(message.tool_call_id) or unanswered.get(""):
-                        waiting.popleft().result = message
-                    elif not message.tool_call_id and (bare := [a for a in requests[-_MOST_AT_ONCE:] if not a.result]):
-                        bare[0].result = message
-                elif unrecorded and (made := [r for r in message.tool_requests if not r.id or r.id not in known]):
+                    answer(message)
+                elif message.tool_requests and not recorded:
+                    made = [r for r in message.tool_requests if not r.id or not (r.id in earlier or r.id in by_id)]
                     note(made, previous)
         if call.reply and call.reply.tool_requests:
             note(call.reply.tool_requests, call)
@@ -133,7 +143,7 @@ def _pair(calls: list[ToolCall], requests: list[_Asked]) -> None:
             unpaired.append(call)
     by_name: dict[str, deque[_Asked]] = {}
     for asked in requests:
-        if not asked.has_span:
+        if not asked.call:
             by_name.setdefault(asked.request.name, deque()).append(asked)
     for exact in (True, False):
         calls, unpaired = unpaired, []
@@ -152,8 +162,8 @@ def _fits(call: ToolCall, request: ToolRequest) -> bool:
     return call.args == request.args or values in (call.args, [call.args])
 
 
-def _complete(call: ToolCall, asked: _Asked) -> ToolCall:
-    request, asked.has_span = asked.request, True
+def _complete(call: ToolCall, asked: _Asked) -> None:
+    request, asked.call = asked.request, call
     call.id, call.name = call.id or request.id, request.name or call.name
     # A span may hold the arguments without their names, or in a wrapping of its own.
     named = isinstance(call.args, dict) and isinstance(request.args, dict) and call.args.keys() & request.args.keys()
@@ -163,4 +173,3 @@ def _complete(call: ToolCall, asked: _Asked) -> ToolCall:
         call.failed, call.error, call.result = True, call.error or asked.result.content, None
     elif asked.result and asked.result.content and call.result is None and not call.failed:
         call.result = decoded(asked.result.content)
-    return call

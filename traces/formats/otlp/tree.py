@@ -64,6 +64,14 @@ def read_tree(spans: list[Span]) -> list[Node]:
     return nodes
 
 
+def is_paused(nodes: list[Node]) -> bool:
+    """Whether a step was interrupted. Some tracers leave no sign of that but the exception or its text."""
+    spans = [node.span for node in nodes]
+    signs = [span.error or text(span.attributes, "langfuse.observation.status_message") for span in spans]
+    signs += [text(event.attributes, "exception.type") for span in spans for event in span.events]
+    return any(map(_is_control_flow, signs))
+
+
 def _node(span: Span) -> Node:
     reading = read_span(span)
     span.kind = reading.kind or OTHER

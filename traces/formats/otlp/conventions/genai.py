@@ -47,8 +47,11 @@ def read(span: Span) -> Reading | None:
         _kind(span, values),
         agent=text(values, "gen_ai.agent.name", "agent_name"),
         session_id=text(values, "gen_ai.conversation.id", "gcp.vertex.agent.session_id"),
+        version=text(values, "gen_ai.agent.version"),
         capture_hint=_HINTS_BY_SCOPE.get(span.scope, ""),
     )
+    if reading.session_id.startswith("resp_"):  # The previous response's id, which is another on every call.
+        reading.session_id = ""
     if reading.kind == TOOL:
         reading.name = text(values, "gen_ai.tool.name") or span.name.removeprefix("execute_tool ")
         reading.tool_call_id = text(values, "gen_ai.tool.call.id")
@@ -96,7 +99,7 @@ def _call(values: Attributes) -> LlmCall:
         id=text(values, "gen_ai.response.id"),
         model=text(values, "gen_ai.response.model", "gen_ai.request.model"),
         provider=text(values, "gen_ai.provider.name", "gen_ai.system"),
-        messages=chat.with_instructions(values.get("gen_ai.system_instructions"), messages),
+        messages=chat.with_instructions(first(values, "gen_ai.system_instructions", "system_prompt"), messages),
         reply=reply or chat.read_reply(raw_reply),
         input_tokens=count(usage, "input_tokens", "prompt_tokens"),
         output_tokens=count(usage, "output_tokens", "completion_tokens"),

@@ -1,10 +1,10 @@
 """The Langfuse SDKs, from version 3 on."""
 
 from traces.formats.otlp import chat
-from traces.formats.otlp.attributes import Attributes, amount, count, first, mapping, text
+from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, mapping, text
 from traces.formats.otlp.payloads import read_documents
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, GUARDRAIL, LLM, RETRIEVAL, TOOL, Reading
-from traces.record import LlmCall, Span
+from traces.record import LlmCall, Message, Span
 
 RANK = 10
 CAPTURE_HINT = (
@@ -25,6 +25,7 @@ _KINDS = {
     "event": "event",
 }
 _OWN = "langfuse.observation."
+_LANGCHAIN_KEYS = ("lc_agent_name", "thread_id", "tool_call_id", "langgraph_node")
 _MARKS = frozenset(
     [_OWN + key for key in ("type", "input", "output", "model.name")]
     + [f"langfuse.{key}" for key in ("trace.name", "trace.input", "trace.output", "session.id", "environment")]
@@ -36,19 +37,21 @@ def read(span: Span) -> Reading | None:
     values = span.attributes
     if _MARKS.isdisjoint(values):
         return None
+    metadata = {key: decoded(values.get(f"{_OWN}metadata.{key}")) for key in _LANGCHAIN_KEYS}
     reading = Reading(
         _KINDS.get(text(values, _OWN + "type").lower(), LLM if _OWN + "model.name" in values else ""),
-        agent=text(values, _OWN + "metadata.lc_agent_name"),
+        agent=text(metadata, "lc_agent_name"),
+        tool_call_id=text(metadata, "tool_call_id"),
         input=first(values, "langfuse.trace.input", _OWN + "input"),
         output=first(values, "langfuse.trace.output", _OWN + "output"),
-        session_id=text(values, "langfuse.session.id", "session.id", _OWN + "metadata.thread_id"),
+        session_id=text(values, "langfuse.session.id", "session.id") or text(metadata, "thread_id"),
         environment=text(values, "langfuse.environment") or text(span.resource, "langfuse.environment"),
         version=text(values, "langfuse.version", "langfuse.release") or text(span.resource, "langfuse.release"),
         is_entry=bool(values.get("langfuse.internal.is_app_root") or values.get("langfuse.internal.as_root")),
     )
     if values.get(_OWN + "level") == "ERROR":
         reading.error = text(values, _OWN + "status_message") or "The observation's level is ERROR."
-    if reading.kind == AGENT and _OWN + "metadata.langgraph_node" in values:  # Any node with "agent" in its name.
+    if reading.kind == AGENT and metadata["langgraph_node"]:  # Any node with "agent" in its name.
         reading.kind = CHAIN
     if reading.kind == LLM:
         reading.call = _call(values)
@@ -65,9 +68,13 @@ def _call(values: Attributes) -> LlmCall:
         usage |= mapping(usage[key])
     costs = mapping(values.get(_OWN + "cost_details"))
     parts = [cost for key in costs if (cost := amount(costs, key)) is not None]
+    # The LangChain handler lists the tools on offer after the messages, as if they were tools' results.
+    messages = chat.read_prompt(values.get(_OWN + "input"))
+    while messages and messages[-1].role == "tool" and _is_definition(messages[-1]):
+        messages.pop()
     return LlmCall(
         model=text(values, _OWN + "model.name", _OWN + "model"),
-        messages=chat.read_prompt(values.get(_OWN + "input")),
+        messages=messages,
         reply=chat.read_reply(values.get(_OWN + "output")),
         input_tokens=_tokens(usage, "input", "prompt"),
         output_tokens=_tokens(usage, "output", "completion"),
@@ -77,6 +84,10 @@ def _call(values: Attributes) -> LlmCall:
         reasoning_tokens=count(usage, "reasoning_tokens", "output_reasoning", "output_reasoning_tokens"),
         cost_usd=amount(costs, "total") if "total" in costs else sum(parts) if parts else None,
     )
+
+
+def _is_definition(message: Message) -> bool:
+    return not message.tool_call_id and not mapping(message.content).keys().isdisjoint(("function", "input_schema"))
 
 
 def _tokens(usage: Attributes, side: str, openai_word: str) -> int | None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from traces.formats.otlp import chat
-from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, flattened, mapping, text
+from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, flattened, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, GUARDRAIL, LLM, OTHER, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Message, Span, ToolRequest
 
@@ -38,18 +38,22 @@ def read(span: Span) -> Reading | None:
         reading.output_hidden = values.get("output.value") == _HIDDEN
         values = {key: value for key, value in values.items() if value != _HIDDEN}
     reading.input, reading.output = values.get("input.value"), values.get("output.value")
-    if reading.kind == LLM:
+    if reading.kind == LLM and "._" in span.name and "llm.input_messages.0.message.role" not in values:
+        reading.kind = OTHER  # LlamaIndex marks every method of a model's class, the private helpers too.
+    elif reading.kind == LLM:
         reading.call = _call(values)
     elif reading.kind == TOOL:
-        reading.name = text(values, "tool.name", "tool_call.function.name")
+        reading.name = text(values, "tool.name", "tool_call.function.name") or span.name.removesuffix(".__call__")
         reading.tool_call_id = text(values, "tool.id", "tool_call.id")
         if reading.input is None:
             reading.input = values.get("tool_call.function.arguments")
     elif reading.kind == RETRIEVAL:
         documents = flattened(values).get("retrieval.documents", [])
         reading.documents = [text(document, "document.content") for document in documents]
-    if "agent.name" in values:
-        reading.agent = text(values, "agent.name")
+    elif reading.input is None and "crew_tasks" in values:  # CrewAI is given tasks, and no question.
+        reading.input = mapping(next(iter(listed(values["crew_tasks"])), None)).get("description")
+    if "agent.name" in values or "crew_key" in values:
+        reading.agent = text(values, "agent.name", "graph.node.id")
     if "metadata" in values:
         metadata = mapping(values["metadata"])
         reading.agent = reading.agent or text(metadata, "lc_agent_name")
@@ -63,20 +67,21 @@ def read(span: Span) -> Reading | None:
 
 def _call(values: Attributes) -> LlmCall:
     lists = flattened(values)
-    messages = [message for fields in lists.get("llm.input_messages", ()) for message in _messages(fields, "user")]
-    replies = [message for fields in lists.get("llm.output_messages", ()) for message in _messages(fields, "assistant")]
+    messages = _messages(lists.get("llm.input_messages", []), "user")
+    replies = _messages(lists.get("llm.output_messages", []), "assistant")
+    if not replies:
+        replies = [Message("assistant", text(choice, "completion.text")) for choice in lists.get("llm.choices", [])[:1]]
     # An SDK keeps only 128 attributes of a span, so a long conversation is whole only in the raw request.
     if "llm.input_messages.0.message.role" not in values:
         prompts = [text(prompt, "prompt.text") for prompt in lists.get("llm.prompts", ())]
         raw = chat.read_prompt(values.get("input.value")) or chat.read_messages(prompts or values.get("llm.prompts"))
         messages = max(messages, raw, key=len)
-    choices = [Message("assistant", text(choice, "completion.text")) for choice in lists.get("llm.choices", ())]
     model = text(values, "llm.model_name", "llm.response.model_name", "llm.request.model_name")
     return LlmCall(
         model=model or text(mapping(values.get("llm.invocation_parameters")), "model", "model_name"),
         provider=text(values, "llm.provider", "llm.system"),
         messages=messages,
-        reply=chat.one_reply(replies or choices[:1]) or chat.read_reply(values.get("output.value")),
+        reply=chat.one_reply(replies) or chat.read_reply(values.get("output.value")),
         input_tokens=count(values, "llm.token_count.prompt"),
         output_tokens=count(values, "llm.token_count.completion"),
         cached_tokens=count(values, "llm.token_count.prompt_details.cache_read"),
@@ -85,11 +90,18 @@ def _call(values: Attributes) -> LlmCall:
     )
 
 
-def _messages(fields: Attributes, role: str) -> list[Message]:
-    content: Any = fields.get("message.content")
-    role = chat.role_of(fields.get("message.role"), role)
-    if len(fields) == 2 and type(content) is str and content[:2] != "[{" and "message.role" in fields:
-        return [Message(role, content)]
+def _messages(flat: list[Attributes], default_role: str) -> list[Message]:
+    messages = []
+    for fields in flat:
+        role, content = fields.get("message.role"), fields.get("message.content")
+        if len(fields) == 2 and role in chat.OWN_ROLES and type(content) is str and content[:2] != "[{":
+            messages.append(Message(role, content))
+        else:
+            messages += _with_parts(fields, chat.role_of(role, default_role), content)
+    return messages
+
+
+def _with_parts(fields: Attributes, role: str, content: Any) -> list[Message]:
     lists = flattened(fields)
     parts = lists.get("message.contents", [])
     if content is None:

@@ -42,7 +42,7 @@ def read(span: Span) -> Reading | None:
         reading.kind, reading.documents = RETRIEVAL, read_documents(reading.output)
     lists = flattened(values)
     prompts, completions = lists.get("gen_ai.prompt", []), lists.get("gen_ai.completion", [])
-    if kind == LLM or prompts or completions:
+    if (prompts or completions) and "gen_ai.output.messages" not in values:
         reply = chat.one_reply(_messages(completions, "assistant"))
         reading.call = LlmCall(messages=_messages(prompts, "user"), reply=reply)
     return reading
