@@ -1,9 +1,10 @@
 """Makes the data directory, the secret key and the database ready. Several processes may do so at once."""
 
 import fcntl
+import multiprocessing
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
 from django.core.management import call_command
@@ -28,6 +29,21 @@ def prepare() -> None:
         if _migrations_due():
             with _alone_in_database():
                 call_command("migrate", verbosity=0, interactive=False)
+
+
+@contextmanager
+def preparing_meanwhile() -> Iterator[None]:
+    """The first migration takes as long as importing all the views, so it runs on another core while they load."""
+
+    def head_start() -> None:
+        with suppress(Exception, KeyboardInterrupt):  # The call below meets the same error, and reports it.
+            prepare()
+
+    helper = multiprocessing.get_context("fork").Process(target=head_start)
+    helper.start()
+    yield
+    helper.join()
+    prepare()
 
 
 def _own_secret_key() -> str:

@@ -11,9 +11,12 @@ from django.core.management import CommandParser
 from decimal_web.accounts.install import ensure_default_workspace, owner_setup_link
 from decimal_web.addresses import public_url, remember_url
 from decimal_web.commands import Command
+from decimal_web.prepare import preparing_meanwhile
 
 
 class ListeningCommand(Command):
+    needs_database = False  # `handle` prepares it, once the port is known to be free.
+
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets other machines in (default: %(default)s)")
         parser.add_argument("--port", type=_port, default=8000, help="(default: %(default)s)")
@@ -26,9 +29,10 @@ class ListeningCommand(Command):
         from decimal_web.processes.web import free_address, load_web
 
         host, port = free_address(options["host"], options["port"])
+        with preparing_meanwhile():
+            programs = {"web server": load_web(host, port)} | self.other_programs()
         remember_url(_local_url(host, port))
         ensure_default_workspace()
-        programs = {"web server": load_web(host, port)} | self.other_programs()
         self.stdout.write(f"Decimal Web is at {public_url()} (Ctrl+C stops it).")
         if ipaddress.ip_address(host).is_unspecified:
             self.stdout.write(f"Other machines reach it on port {port} of {socket.gethostname()}.")

@@ -8,6 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import NoReturn
@@ -25,7 +26,6 @@ def supervise(programs: dict[str, Callable[[], None]]) -> None:
     """Keep each program running in a process of its own, until Ctrl+C or SIGTERM."""
     connections.close_all()
     gc.freeze()  # A collection writes to each object that it visits, which would copy the shared pages.
-    gc.enable()
     running: dict[str, BaseProcess] = {}
     _on_stop_signal(signal.default_int_handler)
     try:
@@ -67,7 +67,8 @@ def _fork(program: Callable[[], None]) -> BaseProcess:
         os.setpgrp()  # Ctrl+C reaches the supervisor alone, which then stops the others in good order.
         _on_stop_signal(signal.SIG_DFL)
         exit_with_parent()
-        program()
+        with suppress(KeyboardInterrupt):
+            program()
 
     process = multiprocessing.get_context("fork").Process(target=run)
     process.start()

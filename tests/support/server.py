@@ -85,6 +85,7 @@ class Server:
     def kill(self):
         """`kill -9` of every process."""
         _kill_tree(self.process)
+        wait_for(lambda: not is_listening(self.port))
 
     def restart(self):
         self.kill()
