@@ -42,7 +42,6 @@ class AgentReply(msgspec.Struct, omit_defaults=True):
 class Attempt(msgspec.Struct, omit_defaults=True):
     """One go at a case. It has fewer replies than turns when the agent broke off."""
 
-    position: Annotated[int, msgspec.Meta(ge=0, le=10**9, description="Its place in the run, which a retry repeats.")]
     name: Annotated[str, msgspec.Meta(min_length=1)]
     trace_id: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{32}$", max_length=32)]
     turns: Annotated[list[ScriptTurn], msgspec.Meta(min_length=1, max_length=MOST_TURNS)]
@@ -62,20 +61,20 @@ class Finding(NamedTuple):
     text: str
 
 
-class Question(NamedTuple):
+class Criterion(NamedTuple):
     """Something that only the judge can answer."""
 
     turn_index: int
-    criterion: str
+    text: str
 
     @property
     def key(self) -> str:
-        return f"{self.turn_index}:{self.criterion}"
+        return f"{self.turn_index}:{self.text}"
 
 
-def questions_of(attempt: Attempt) -> list[Question]:
+def criteria_of(attempt: Attempt) -> list[Criterion]:
     return [
-        Question(index, criterion)
+        Criterion(index, criterion)
         for index, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False))
         if reply.output.strip() and not reply.failure
         for criterion in _criteria(turn, attempt.match)
@@ -83,7 +82,7 @@ def questions_of(attempt: Attempt) -> list[Question]:
 
 
 def check_attempt(attempt: Attempt, traced: Sequence[list[UsedTool]], judged: Mapping[str, Finding]) -> CaseResult:
-    """`traced` holds each reply's tool calls as the agent's spans show them, and `judged` the judge's answers so far."""
+    """`traced` holds each reply's tool calls as the agent's spans show them; `judged`, the judge's answers so far."""
     result = CaseResult(attempt.name, CaseOutcome.SKIPPED, attempt=attempt.attempt)
     for index, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False)):
         tools = reply.tool_calls + [tool for tool in traced[index] if not _is_reported(tool, reply)]
@@ -144,12 +143,12 @@ def _findings(
         )
         yield "expected", turn.expected, blank or finding
     for criterion in _criteria(turn, attempt.match):
-        yield "criterion", criterion, blank or judged.get(Question(row.turn_index, criterion).key)
+        yield "criterion", criterion, blank or judged.get(Criterion(row.turn_index, criterion).key)
 
 
 def _criteria(turn: ScriptTurn, match: Match) -> list[str]:
     if turn.expected and match == "judge":
-        return [*turn.criteria, f"The reply agrees in substance with this expected answer: {turn.expected}"]
+        return [*turn.criteria, "The answer agrees in substance with the expected answer."]
     return turn.criteria
 
 

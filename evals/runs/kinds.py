@@ -23,6 +23,7 @@ AGENT_FAILURES = {
     "send_after_timeout": Meaning("the cue never came", "The event that the turn was to follow did not happen."),
     "bot_ended": Meaning("the agent hung up", "The agent ended the call before the turn was complete."),
     "agent_error": Meaning("the agent crashed", "The agent answered with an error status, or its command failed."),
+    "goal_missed": Meaning("goal not met", "The judge found that the conversation did not reach its goal."),
     "out_of_range": Meaning("out of range", "A measurement lies outside the bounds set for it."),
     "function_calls": Meaning("wrong tool calls", "The agent's tool calls differ from the expected list."),
 }

@@ -1,0 +1,10 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class RunsConfig(AppConfig):
+    name = "evals.runs"
+
+    def ready(self) -> None:
+        import_module("evals.runs.tasks")  # Every process that changes scores must have its receiver.

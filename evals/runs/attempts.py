@@ -1,0 +1,129 @@
+"""Takes the runner's attempts, and holds each against its expectations again whenever its trace changes."""
+
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+
+from decimal_web import storage
+from decimal_web.errors import Conflict
+from evals.otlp.assembly import receive
+from evals.otlp.claims import claim_traces
+from evals.runs import store
+from evals.runs.expectations import Attempt, Finding, check_attempt, criteria_of
+from evals.runs.models import Case, CaseBody, Run
+from evals.runs.results import CaseOutcome, CaseResult
+from evals.runs.spans import has_agent_spans, spans_of, tools_by_turn
+from evals.verdicts.models import Score
+from evals.verdicts.scorecard import Scorecard
+from evals.verdicts.terms import Area, State
+from evals.verdicts.writer import changing
+from traces import record
+from traces.bodies import read_records
+from traces.formats.otlp.pieces import Pieces
+
+BATCH = 100
+SCORE_NAME = "expectations"
+SCORE_STATES = {CaseOutcome.PASSED: State.PASSED, CaseOutcome.FAILED: State.FAILED, CaseOutcome.ERRORED: State.ERROR}
+
+
+def reserve_traces(run: Run, count: int) -> list[str]:
+    """New trace ids, under which any spans are this run's and not production's."""
+    _require_going(run)
+    trace_ids = [secrets.token_hex(16) for _ in range(count)]
+    claim_traces(run.workspace_id, run.agent.name, trace_ids)
+    return trace_ids
+
+
+def add_attempts(run: Run, attempts: Sequence[Attempt]) -> int:
+    """Returns how many were new. One that did not reach the agent gets no trace, so that no evaluator blames it."""
+    _require_going(run)
+    by_uid = {attempt.trace_id: attempt for attempt in attempts}
+    cases = [
+        store.new_case(uid, _result(attempt, None, {}), msgspec.json.encode(attempt), due=True, joined=False)
+        for uid, attempt in by_uid.items()
+    ]
+    with storage.workspace_turn(run.workspace_id):
+        known = store.known_uids(run, by_uid)
+        if fresh := [case for case in cases if case.row.uid not in known]:
+            reached = [uid for uid, attempt in by_uid.items() if uid not in known and _reached_agent(attempt)]
+            receive(run.workspace_id, {uid: Pieces(spans_of(by_uid[uid])) for uid in reached})
+            store.add_cases(run, fresh, traced=reached)
+    return len(fresh)
+
+
+def follow_scores(cards: Sequence[Scorecard]) -> bool:
+    """Called in the transaction that changed these traces. Returns whether any case became due."""
+    by_id = {card.trace.id: card for card in cards}
+    cases = [case for chunk in storage.in_chunks(by_id) for case in Case.objects.filter(trace_id__in=chunk)]
+    for case in cases:
+        case.due = case.joined is not None  # The change may be the agent's spans, come late.
+        store.conclude(case, by_id[case.trace_id or 0])
+    store.save_cases(cases)
+    return any(case.due for case in cases)
+
+
+def check_due_cases() -> bool:
+    due = Case.objects.filter(due=True).order_by("id")
+    workspace_id = due.values_list("run__workspace_id", flat=True).first()
+    if workspace_id is None:
+        return False
+    with storage.workspace_turn(workspace_id):
+        cases = list(due.filter(run__workspace_id=workspace_id).select_related("body")[:BATCH])
+        trace_ids = [case.trace_id for case in cases if case.trace_id]
+        records = dict(read_records(trace_ids))
+        with changing(workspace_id, trace_ids) as changes:
+            for case in cases:
+                result = _check_again(case, records.get(case.trace_id or 0))
+                if card := changes.get(case.trace_id or 0):
+                    _put_own_score(card, None if case.awaits_judge else result)
+        for case in cases:
+            case.due = False
+            store.conclude(case, changes.get(case.trace_id or 0))
+        store.save_cases(cases)
+        storage.upsert(
+            CaseBody, ("case_id",), ("result", "judged"), [(c.id, c.body.result, c.body.judged) for c in cases]
+        )
+    return True
+
+
+def read_attempt(body: CaseBody) -> tuple[Attempt, dict[str, Finding]]:
+    """What the runner sent, and the judge's answers so far."""
+    attempt = msgspec.json.decode(body.attempt or b"", type=Attempt)
+    return attempt, msgspec.json.decode(body.judged, type=dict[str, Finding])
+
+
+def _require_going(run: Run) -> None:
+    if run.source != Run.Source.RUNNER or run.state != Run.State.RUNNING:
+        raise Conflict(f"Run {run.id} takes no attempts: only one whose `source` is runner does, until it ends.")
+
+
+def _reached_agent(attempt: Attempt) -> bool:
+    return all(reply.failure != "connect_failed" for reply in attempt.replies)
+
+
+def _result(attempt: Attempt, trace: record.Trace | None, judged: dict[str, Finding]) -> CaseResult:
+    return check_attempt(attempt, tools_by_turn(attempt.replies, trace), judged)
+
+
+def _check_again(case: Case, trace: record.Trace | None) -> CaseResult:
+    attempt, judged = read_attempt(case.body)
+    result = _result(attempt, trace, judged)
+    store.set_result(case, result)
+    case.body.result = msgspec.json.encode(result)
+    case.joined = trace is not None and has_agent_spans(trace)
+    case.awaits_judge = any(criterion.key not in judged for criterion in criteria_of(attempt))
+    return result
+
+
+def _put_own_score(card: Scorecard, result: CaseResult | None) -> None:
+    """`result` is None while the judge has not answered."""
+    old = card.scores.get((SCORE_NAME, store.RUNNER_SOURCE))
+    if result is None or result.outcome not in SCORE_STATES or (old and old.pushed):
+        return
+    state, reason = SCORE_STATES[result.outcome], store.preview(result.reason, 1000) or "Every expectation was met."
+    if old is None or (old.state, old.reason) != (state, reason):
+        card.remove(SCORE_NAME, store.RUNNER_SOURCE)
+        value = None if state is State.ERROR else float(state is State.PASSED)
+        fields = {"state": state, "score": value, "area": Area.QUALITY, "reason": reason}
+        card.put(Score(name=SCORE_NAME, source=store.RUNNER_SOURCE, source_label="The case's expectations", **fields))

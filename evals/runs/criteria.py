@@ -1,0 +1,68 @@
+"""Puts cases' criteria to the judge, and collects its answers. The judge's own loop makes the calls."""
+
+import msgspec
+
+from decimal_web.storage import workspace_turn
+from evals.evaluators.definition import Definition
+from evals.evaluators.judges.questions import answers_to, ask
+from evals.evaluators.models import Question
+from evals.evaluators.outcomes import Result
+from evals.runs.attempts import read_attempt
+from evals.runs.expectations import Attempt, Criterion, Finding, criteria_of
+from evals.runs.models import Case
+from evals.runs.results import TurnResult
+from evals.runs.spans import conversation
+from evals.runs.store import read_result
+from evals.verdicts.terms import State
+from traces import record
+
+MOST_AT_ONCE = 64  # Cases for each workspace, so that no question expires in a long queue.
+KINDS = {State.PASSED: "", State.FAILED: "judge_no", State.NO_JUDGE: "no_judge"}
+
+
+def consult_judge() -> bool:
+    """Returns whether any case got its answers."""
+    waiting = Case.objects.filter(awaits_judge=True)
+    answered = False
+    for workspace_id in list(waiting.values_list("run__workspace_id", flat=True).distinct()):
+        with workspace_turn(workspace_id):
+            cases = waiting.filter(run__workspace_id=workspace_id).select_related("body").order_by("id")
+            for case in cases[:MOST_AT_ONCE]:
+                answered |= _consult(workspace_id, case)
+    return answered
+
+
+def _consult(workspace_id: int, case: Case) -> bool:
+    body = case.body
+    attempt, _ = read_attempt(body)
+    criteria = criteria_of(attempt)
+    if body.asked is None:
+        turns = read_result(case).turns
+        body.asked = ask(workspace_id, [_question(attempt, turns[each.turn_index], each) for each in criteria])
+        body.save(update_fields=["asked"])
+    answers = answers_to(workspace_id, body.asked)
+    if answers is None:
+        return False
+    findings = {criterion.key: _finding(answer) for criterion, answer in zip(criteria, answers, strict=True)}
+    body.judged = msgspec.json.encode(findings)
+    body.save(update_fields=["judged"])
+    Question.objects.filter(id__in=body.asked).delete()
+    Case.objects.filter(id=case.id).update(awaits_judge=False, due=True)
+    return True
+
+
+def _question(attempt: Attempt, turn: TurnResult, criterion: Criterion) -> tuple[Definition, record.Trace]:
+    trace = record.Trace(
+        id=attempt.trace_id,
+        input=conversation(attempt, turn.turn_index),
+        output=turn.output,
+        expected=attempt.turns[turn.turn_index].expected,
+        tool_calls=[record.ToolCall(tool.name, tool.args, tool.result) for tool in turn.tool_calls],
+    )
+    evidence = "{input}" + "{tool_calls}" * bool(trace.tool_calls) + "{expected}" * bool(trace.expected) + "{output}"
+    wording = f"Does the agent's answer meet this criterion? It always applies.\n\n{criterion.text}\n{evidence}"
+    return Definition(prompt_template=wording), trace
+
+
+def _finding(answer: Result) -> Finding:
+    return Finding(KINDS.get(answer.state, "judge_no_verdict"), answer.reason)

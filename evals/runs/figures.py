@@ -1,0 +1,252 @@
+"""A run's figures and lists, from one pass over its cases' narrow rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Annotated, Literal, NamedTuple
+from urllib.parse import urlencode
+
+import msgspec
+from django.db.models import Count, Q
+from django.template.defaultfilters import pluralize
+
+from evals.runs.facts import OWN, CheckState, Facts, read_facts, read_grades
+from evals.runs.kinds import ending_meaning, failure_meaning, is_setup_failure
+from evals.runs.models import Case, Run
+from evals.runs.results import CaseOutcome
+from evals.verdicts.filters import Text
+from evals.verdicts.rates import Rate, wilson
+from evals.verdicts.terms import SOURCE_LABELS, State
+
+PASSED, FAILED = CaseOutcome.PASSED.value, CaseOutcome.FAILED.value
+WORST_FIRST = {FAILED: 0, CaseOutcome.ERRORED.value: 1, CaseOutcome.SKIPPED.value: 2, PASSED: 3}
+
+
+class CaseRow(NamedTuple):
+    id: int
+    key: int
+    attempt: int
+    outcome: str
+    scoring: bool
+    joined: bool | None
+    facts: str
+    grades: str
+
+    @property
+    def checks(self) -> tuple[CheckState, ...]:
+        return read_facts(self.facts).checks + read_grades(self.grades)
+
+
+class RunCounts(msgspec.Struct):
+    """`cases` counts each attempt. While `scoring` is above 0, that many may still change."""
+
+    cases: dict[str, int]
+    pass_rate: Rate
+    scoring: int
+
+    @property
+    def total(self) -> int:
+        return sum(self.cases.values())
+
+
+class RunSummary(msgspec.Struct):
+    """`turns` and `failures_by_kind` are those of scripted cases, and `endings` those of simulations."""
+
+    cases: dict[str, int]
+    turns: dict[str, int]
+    failures_by_kind: dict[str, int]
+    endings: dict[str, int]
+    metric_failures_by_kind: dict[str, int]
+    errors_by_kind: dict[str, int]
+
+
+class RunCheck(msgspec.Struct):
+    """Counts of cases. `source` is empty for the cases' own expectations and metrics."""
+
+    name: str
+    source: str
+    passed: int = 0
+    failed: int = 0
+    unscored: int = 0
+
+    @property
+    def source_label(self) -> str:
+        return "Expectation" if self.source == OWN else SOURCE_LABELS.get(self.source, self.source)
+
+    @property
+    def query_string(self) -> str:
+        return urlencode({"check": self.name, "source": self.source})
+
+
+class RunFailureGroup(msgspec.Struct):
+    """`turn` counts from 1, and is 0 for no particular turn."""
+
+    kind: str
+    turn: int
+    title: str
+    explanation: str
+    about_setup: bool
+    cases: int
+
+    @property
+    def heading(self) -> str:
+        """Such as "turn 2: missing tool call, 7 cases"."""
+        return f"{_trouble(self.kind, self.turn)}, {self.cases:,} case{pluralize(self.cases)}"
+
+
+class CaseFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
+    outcome: CaseOutcome | None = None
+    kind: Annotated[Text | None, msgspec.Meta(description="Cases with this kind of failure.")] = None
+    turn: Annotated[int, msgspec.Meta(ge=0, le=2 * 10**9, description="The turn of `kind`, from 1.")] | None = None
+    ending: Text | None = None
+    check: Annotated[Text | None, msgspec.Meta(description="Cases on which this check had `result`.")] = None
+    source: Text = OWN
+    result: Literal["passed", "failed", "unscored"] = "failed"
+    flaky: bool = False
+
+    @property
+    def description(self) -> str:
+        trouble = self.kind and _trouble(self.kind, self.turn)
+        ending = self.ending and f"ending: {ending_meaning(self.ending).title}"
+        check = self.check and f"{self.check} {self.result}"
+        return ", ".join(filter(None, [self.outcome, trouble, ending, check, "flaky" * self.flaky]))
+
+
+def pass_rate(passed: int, failed: int, distinct: int) -> Rate:
+    """The interval is that of the number of distinct cases, since repeats of one are not independent."""
+    total = passed + failed
+    return Rate(passed, total, passed / total, *wilson(passed / total, distinct)) if total else Rate(0, 0)
+
+
+def counts_of_runs(run_ids: Collection[int]) -> dict[int, RunCounts]:
+    """For a list of runs, in one query."""
+    counts = {str(outcome): Count("key", filter=Q(outcome=outcome)) for outcome in CaseOutcome}
+    distinct = Count("key", filter=Q(outcome__in=(PASSED, FAILED)), distinct=True)
+    rows = Case.objects.filter(run_id__in=run_ids).values("run_id")
+    rows = rows.annotate(**counts, distinct=distinct, owed=Count("key", filter=Q(scoring=True)))
+    found = {
+        row["run_id"]: RunCounts(
+            {name: row[name] for name in counts}, pass_rate(row[PASSED], row[FAILED], row["distinct"]), row["owed"]
+        )
+        for row in rows
+    }
+    return {key: found.get(key) or RunCounts(dict.fromkeys(counts, 0), Rate(0, 0), 0) for key in run_ids}
+
+
+class RunFigures:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.rows = sorted(map(CaseRow._make, run.cases.values_list(*CaseRow._fields)))
+
+    @cached_property
+    def counts(self) -> RunCounts:
+        outcomes = Counter(row.outcome for row in self.rows)
+        distinct = len(self._keys(PASSED) | self._keys(FAILED))
+        cases = {str(outcome): outcomes[outcome] for outcome in CaseOutcome}
+        return RunCounts(cases, pass_rate(cases[PASSED], cases[FAILED], distinct), sum(r.scoring for r in self.rows))
+
+    @cached_property
+    def summary(self) -> RunSummary:
+        turns = dict.fromkeys(("passed", "failed", "not_run"), 0)
+        for facts, cases in self._facts:
+            for status, count in facts.turns:
+                turns[status] += count * cases
+        return RunSummary(
+            cases=self.counts.cases,
+            turns=turns,
+            failures_by_kind=_tally((facts.failure_kinds, cases) for facts, cases in self._facts),
+            endings=_tally(([facts.ending], cases) for facts, cases in self._facts),
+            metric_failures_by_kind=_tally((facts.metric_failure_kinds, cases) for facts, cases in self._facts),
+            errors_by_kind=_tally(([facts.error_kind], cases) for facts, cases in self._facts),
+        )
+
+    @cached_property
+    def checks(self) -> list[RunCheck]:
+        grades = [(read_grades(text), cases) for text, cases in Counter(row.grades for row in self.rows).items()]
+        checks: dict[tuple[str, str], RunCheck] = {}
+        for states, cases in [(facts.checks, cases) for facts, cases in self._facts] + grades:
+            for name, source, state in states:
+                check = checks.get((name, source)) or checks.setdefault((name, source), RunCheck(name, source))
+                if state == State.PASSED:
+                    check.passed += cases
+                elif state == State.FAILED:
+                    check.failed += cases
+                else:
+                    check.unscored += cases
+        return sorted(checks.values(), key=lambda check: (-check.failed, check.name, check.source))
+
+    @cached_property
+    def failure_groups(self) -> list[RunFailureGroup]:
+        groups: Counter[tuple[str, int]] = Counter()
+        for facts, cases in self._facts:
+            groups.update(dict.fromkeys(facts.groups, cases))
+        return [
+            RunFailureGroup(kind, max(0, turn + 1), *failure_meaning(kind), is_setup_failure(kind), cases)
+            for (kind, turn), cases in sorted(groups.items(), key=lambda item: (-item[1], item[0][::-1]))
+        ]
+
+    @cached_property
+    def flaky_keys(self) -> set[int]:
+        """The cases that both passed and failed."""
+        return self._keys(PASSED) & self._keys(FAILED)
+
+    @cached_property
+    def attempts(self) -> dict[int, list[CaseRow]]:
+        """By case, in the order of their numbers: the order in which they ended can depend on how they went."""
+        attempts = defaultdict(list)
+        for row in sorted(self.rows, key=lambda row: row.attempt):
+            attempts[row.key].append(row)
+        return dict(attempts)
+
+    @property
+    def joined(self) -> int | None:
+        """How many cases the agent's own spans have joined. None where that does not apply."""
+        joined = [row.joined for row in self.rows if row.joined is not None]
+        return sum(joined) if joined else None
+
+    def matching(self, wanted: CaseFilter) -> list[CaseRow]:
+        """The worst first."""
+        rows = self.rows
+        if wanted.outcome:
+            rows = [row for row in rows if row.outcome == wanted.outcome]
+        if wanted.kind or wanted.ending:
+            texts = {text for text in {row.facts for row in rows} if _has_trouble(read_facts(text), wanted)}
+            rows = [row for row in rows if row.facts in texts]
+        if wanted.check:
+            state = (wanted.check, wanted.source, wanted.result)
+            rows = [row for row in rows if any((c.name, c.source, c.result) == state for c in row.checks)]
+        if wanted.flaky:
+            return sorted((row for row in rows if row.key in self.flaky_keys), key=lambda row: (row.key, row.attempt))
+        return sorted(rows, key=lambda row: WORST_FIRST[row.outcome])
+
+    @cached_property
+    def _facts(self) -> list[tuple[Facts, int]]:
+        return [(read_facts(text), cases) for text, cases in Counter(row.facts for row in self.rows).items()]
+
+    def _keys(self, outcome: str) -> set[int]:
+        return {row.key for row in self.rows if row.outcome == outcome}
+
+
+def cases_by_id(rows: Iterable[CaseRow]) -> dict[int, Case]:
+    """The whole rows, for one page of a list."""
+    return Case.objects.in_bulk([row.id for row in rows])
+
+
+def _trouble(kind: str, turn: int | None) -> str:
+    return (f"turn {turn}: " if turn else "") + failure_meaning(kind).title
+
+
+def _has_trouble(facts: Facts, wanted: CaseFilter) -> bool:
+    if wanted.ending and facts.ending != wanted.ending:
+        return False
+    return not wanted.kind or any(
+        kind == wanted.kind and wanted.turn in (None, turn + 1) for kind, turn in facts.groups
+    )
+
+
+def _tally(kinds_and_cases: Iterable[tuple[Iterable[str], int]]) -> dict[str, int]:
+    tally: Counter[str] = Counter()
+    for kinds, cases in kinds_and_cases:
+        for kind in filter(None, kinds):
+            tally[kind] += cases
+    return dict(tally.most_common())
