@@ -17,6 +17,7 @@ TOO_DEEP = f"The JSON is nested more than {JSON_DEPTH} levels deep, which is the
 # Escaped backslashes and whole pairs are matched first, so that the group holds only a lone half.
 _SURROGATE_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 _NUL_ESCAPES = re.compile(r"\\\\|(\\u0000)")
+_decode = json.JSONDecoder(parse_constant=str).decode
 
 
 def without_nul(text: str) -> str:
@@ -32,7 +33,7 @@ def parse_json(data: bytes | str, *, keep_nul: bool = True) -> Any:
             text = _NUL_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
         if "\\ud" in text or "\\uD" in text:
             text = _SURROGATE_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
-        return json.loads(text, parse_constant=str)
+        return _decode(text)
     except RecursionError:
         raise Invalid(TOO_DEEP) from None
     except ValueError as error:

@@ -1,0 +1,57 @@
+"""What the benchmarks share: sending load, and summing up times."""
+
+import http.client
+import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+
+
+def p95(values):
+    return sorted(values)[math.ceil(len(values) * 0.95) - 1]
+
+
+def milliseconds(action):
+    began = time.perf_counter()
+    action()
+    return (time.perf_counter() - began) * 1000
+
+
+def send_all(server, path, content_type, bodies, clients):
+    """POST each body, from `clients` threads with a connection each. Returns the time of each reply, in ms."""
+    headers = {"Authorization": f"Bearer {server.key}", "Content-Type": content_type}
+    bodies, turn = iter(bodies), threading.Lock()
+
+    def next_body():
+        with turn:
+            return next(bodies, None)
+
+    def client(_):
+        connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=300)
+        times = [milliseconds(lambda body=body: post(connection, body)) for body in iter(next_body, None)]
+        connection.close()
+        return times
+
+    def post(connection, body):
+        for _ in range(30):
+            connection.request("POST", path, body, headers)
+            reply = connection.getresponse()
+            text = reply.read()
+            if reply.status != 503:
+                break
+            time.sleep(int(reply.headers["Retry-After"]))
+        assert reply.status == 200, text
+
+    with ThreadPoolExecutor(clients) as pool:
+        return [reply for times in pool.map(client, range(clients)) for reply in times]
+
+
+def size_on_disk(server):
+    """In bytes, of a stopped server's database, with its indexes and without its write-ahead log."""
+    if url := server.env.get("DECIMAL_DATABASE_URL"):
+        with psycopg.connect(url) as connection:
+            return connection.execute("SELECT pg_database_size(current_database())").fetchone()[0]
+    server.cli("verify")  # The last connection to close moves the log into the database.
+    return (server.data_dir / "decimal.sqlite3").stat().st_size
