@@ -3,17 +3,18 @@
 import time
 from collections import defaultdict
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.replies import Offset
 from decimal_web.errors import Conflict, Invalid
 from decimal_web.jobs.views import JobProgress
 from decimal_web.text import Name
 from evals.compatibility import rescoring, targets, versions
 from evals.compatibility.changes import SurfaceChange, changes_between, worst_severity
-from evals.compatibility.impact import Impact, impact_of
+from evals.compatibility.impact import Impact, impact_of, impact_of_target
 from evals.compatibility.overrides import overrides_of, set_override
 from evals.verdicts.terms import TrainingVerdict
 from traces.agents.lookup import find_agent
@@ -27,7 +28,7 @@ LONGEST_WAIT_SECONDS = 20  # The client gives up after 30.
 
 class VersionQuery(msgspec.Struct):
     agent_name: Name
-    offset: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    offset: Offset = 0
 
 
 class DiffSummary(msgspec.Struct):
@@ -146,13 +147,13 @@ def compat_summary(caller: Caller, agent_name: str, query: SummaryQuery) -> Comp
 def get_compatibility(caller: Caller, agent_name: str) -> Compatibility:
     """An agent's target, and its impact on the production traces."""
     target = targets.target_of(find_agent(caller.workspace_id, agent_name))
-    version, is_done = targets.target_version(target), targets.is_up_to_date(target)
+    version, impact = targets.target_version(target), impact_of_target(target)
     return Compatibility(
         version.name if version else None,
         target.pinned is not None,
-        target.finished_at if is_done else None,
+        target.finished_at if impact else None,
         JobProgress.of(target.job) if target.job else None,
-        impact_of(target.agent, version) if version and is_done else None,
+        impact,
     )
 
 

@@ -2,7 +2,9 @@
 
 import msgspec
 
+from evals.compatibility.models import Target
 from evals.compatibility.parts import failing_score
+from evals.compatibility.targets import is_up_to_date, target_version
 from evals.verdicts import figures, rules
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import CheckRollup, TraceRollup
@@ -33,6 +35,12 @@ class Impact(msgspec.Struct):
 
 def production_scope(agent: Agent) -> TraceFilter:
     return TraceFilter(agent_name=agent.name, kind="production")
+
+
+def impact_of_target(target: Target) -> Impact | None:
+    """None until every trace has been held against it: figures that mix two targets would mislead."""
+    version = target_version(target)
+    return impact_of(target.agent, version) if version and is_up_to_date(target) else None
 
 
 def impact_of(agent: Agent, target: Version) -> Impact:

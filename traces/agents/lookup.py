@@ -15,6 +15,14 @@ def find_agent(workspace_id: int, name: str) -> Agent:
     return agent
 
 
+def agent_by_key(workspace_id: int, agent_id: int) -> Agent:
+    """Forms name their agent by its key, because a name may end in anything that a route could."""
+    agent = Agent.objects.filter(workspace_id=workspace_id, id=agent_id).first()
+    if agent is None:
+        raise NotFound("There is no such agent.")
+    return agent
+
+
 def ensure_agent(workspace_id: int, name: str) -> Agent:
     return Agent.objects.get_or_create(workspace_id=workspace_id, name=name)[0]
 

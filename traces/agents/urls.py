@@ -1,7 +1,8 @@
-from django.urls import URLPattern
-
 from decimal_web.api.routing import api_path
+from decimal_web.pages import page_path
 from traces.agents.api import manifests, prompts, routing, setup, skills
+from traces.agents.pages import setup as setup_pages
+from traces.agents.pages import skills as skill_pages
 
 api_patterns = [
     api_path("manifests", get=manifests.list_manifests, post=manifests.register_manifest),
@@ -20,4 +21,12 @@ api_patterns = [
     api_path("skills/<name:skill>/versions", get=skills.list_skill_versions),
     api_path("skills/<name:skill>", get=skills.get_skill, put=skills.change_skill, delete=skills.retire_skill),
 ]
-page_patterns: list[URLPattern] = []
+page_patterns = [
+    page_path("agents/<name:agent_name>/prompt", "prompt-tab", get=setup_pages.open_tab),
+    page_path("prompts/<key:agent_id>", "save-prompt", post=setup_pages.save_prompt),
+    page_path("prompts/<key:agent_id>/serve", "serve-prompt", post=setup_pages.serve_prompt),
+    page_path("agent-skills/<key:agent_id>", "agent-skills", post=setup_pages.change_skills),
+    page_path("skill-state/<name:name>", "skill-state", post=skill_pages.set_skill_state),
+    page_path("skills", "skills", get=skill_pages.list_skills, post=skill_pages.create_skill),
+    page_path("skills/<name:name>", "skill", get=skill_pages.show_skill, post=skill_pages.change_skill),
+]

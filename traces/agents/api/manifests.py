@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.replies import Slice
 from traces.agents import manifests
 from traces.agents.components import Component, ShortText
 from traces.agents.models import Manifest
@@ -51,10 +52,8 @@ class RegisteredManifest(msgspec.Struct):
     status: str = "ok"
 
 
-class ManifestQuery(msgspec.Struct):
+class ManifestQuery(Slice):
     agent_name: ShortText | None = None
-    limit: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 50
-    offset: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
 
 
 class ManifestList(msgspec.Struct):

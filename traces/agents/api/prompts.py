@@ -4,9 +4,10 @@ from datetime import datetime
 from typing import Annotated, Self
 
 import msgspec
-from django.http import HttpRequest, HttpResponseNotModified
+from django.http import HttpRequest, HttpResponse, HttpResponseNotModified
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.schema import documents
 from traces.agents import prompts
 from traces.agents.lookup import find_agent
 from traces.agents.models import Agent, PromptVersion
@@ -53,14 +54,15 @@ class SavedPrompts(msgspec.Struct):
 
 
 @needs(Need.LOOK_UP)
-def get_prompt(request: HttpRequest, caller: Caller, agent_name: str, query: PromptQuery) -> AgentPrompt:
+@documents(reply=AgentPrompt)
+def get_prompt(request: HttpRequest, caller: Caller, agent_name: str, query: PromptQuery) -> AgentPrompt | HttpResponse:
     """The prompt that production is served. `system_prompt` is null when none is saved."""
     agent = find_agent(caller.workspace_id, agent_name)
     prompt = prompts.served_prompt(agent) if query.version is None else prompts.find_prompt(agent, query.version)
     if prompt is None:
         return AgentPrompt(agent.name)
     if request.headers.get("If-None-Match", "").strip('"') == prompt.content_hash:
-        return HttpResponseNotModified()  # type: ignore[return-value]
+        return HttpResponseNotModified()
     return AgentPrompt(agent.name, prompt.text, prompt.number, prompt.content_hash)
 
 

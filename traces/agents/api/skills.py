@@ -7,6 +7,7 @@ from uuid import UUID
 import msgspec
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.replies import Limit, Offset
 from decimal_web.text import Name, convert
 from traces.agents import skills
 from traces.agents.components import ShortText
@@ -49,8 +50,8 @@ class SkillQuery(msgspec.Struct):
     category: ShortText | None = None
     stability: skills.Stability | None = None
     is_active: bool = True
-    limit: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1000
-    offset: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    limit: Limit = 1000
+    offset: Offset = 0
 
 
 class SkillList(msgspec.Struct):
