@@ -1,0 +1,93 @@
+import msgspec
+import pytest
+
+from evals.compatibility.parts import Comparison, Setup
+from tests.manifests_for_tests import MODEL, PROMPT, REWRITTEN, manifest, tool
+from traces import record
+from traces.agents.components import Component, by_key
+
+PARTS = {
+    "tools": [tool("lookup", "id"), tool("unused")],
+    "skills": [{"name": "tone", "hash": "1"}],
+    "prompts": {"system": PROMPT},
+    "models": MODEL,
+    "subagents": [{"name": "billing"}, {"name": "idle"}],
+    "output_schema": {"type": "object"},
+    "workflow": {"name": "graph", "nodes": 2},
+    "guardrails": [{"name": "pii"}],
+}
+TRACE = record.Trace(
+    id="1",
+    output="{}",
+    tool_calls=[record.ToolCall(name) for name in ("lookup", "lookup", "load_skill")],
+    llm_calls=[record.LlmCall(messages=[record.Message("system", PROMPT)])],
+    spans=[record.Span("1", "billing", kind="agent")],
+    skills=record.Skills(loaded=["tone"]),
+)
+
+
+def setup(name, closed=True, **parts):
+    return Setup(name, by_key(msgspec.convert(manifest(**parts)["components"], list[Component])), closed)
+
+
+def changed(old, new, trace=TRACE):
+    return {part.name: part.score for part in Comparison(old, new).scores(trace) if part.score != 1}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, {}),
+        ({"tools": [tool("unused")]}, {"tool:lookup": 0}),
+        ({"tools": []}, {"tool:lookup": 0}),
+        ({"skills": []}, {"skill:tone": 0}),
+        ({"prompts": {"system": REWRITTEN}}, {"prompt:system": 0.1}),
+        ({"workflow": {"name": "graph", "nodes": 3}}, {"workflow:graph": 0.1}),
+        ({"subagents": [{"name": "idle"}]}, {"subagent:billing": 0.1}),
+        ({"tools": [tool("lookup", "order_id")]}, {"tool:lookup": 0.3}),
+        ({"output_schema": {"type": "array"}}, {"output_schema:output": 0.3}),
+        ({"tools": [tool("lookup", "id", description="Finds it.")]}, {"tool:lookup": 0.7}),
+        ({"prompts": {"system": PROMPT + " Thanks."}}, {"prompt:system": 0.7}),
+        ({"skills": [{"name": "tone", "hash": "2"}]}, {"skill:tone": 0.7}),
+        ({"subagents": [{"name": "billing", "version": "2"}]}, {"subagent:billing": 0.7}),
+        ({"models": {"default": {"provider": "anthropic", "model": "claude"}}}, {"model": 0.7}),
+        ({"models": {"default": MODEL["default"] | {"temperature": 1}}}, {"model": 0.7}),
+        ({"guardrails": []}, {"guardrail:pii": 0.7}),
+        ({"tools": [tool("lookup", "id"), tool("new")], "subagents": [{"name": "billing"}]}, {}),
+        ({"prompts": {"instructions": PROMPT}}, {}),
+    ],
+)
+def test_the_table(change, expected):
+    assert changed(setup("v1", **PARTS), setup("v2", **PARTS | change)) == expected
+
+
+def test_only_the_parts_that_the_trace_used_are_scored_and_each_once():
+    comparison = Comparison(setup("v1", **PARTS), setup("v2", **PARTS))
+    always = ["prompt:system", "workflow:graph", "guardrail:pii"]
+    used = ["model", "tool:lookup", "skill:tone", "subagent:billing", "output_schema:output"]
+    assert sorted(part.name for part in comparison.scores(TRACE)) == sorted(always + used)
+    assert [part.name for part in comparison.scores(record.Trace(id="2"))] == always
+
+
+def test_a_partial_target_proves_no_removal():
+    assert changed(setup("v1", **PARTS), setup("v2", closed=False)) == {}
+
+
+def test_a_declaration_of_tools_alone_removes_nothing_that_only_a_tracer_saw():
+    assert changed(setup("v1", closed=False, **PARTS), setup("v2", tools=PARTS["tools"])) == {}
+
+
+def test_a_tool_known_only_by_name_has_no_schema_to_change():
+    assert changed(setup("v1", closed=False, tools=[{"name": "lookup"}]), setup("v2", tools=PARTS["tools"])) == {}
+
+
+def test_of_several_prompts_only_the_one_that_was_sent_counts():
+    old = setup("v1", prompts={"orders": PROMPT, "triage": "Choose a team."})
+    assert changed(old, setup("v2", prompts={"orders": PROMPT, "triage": REWRITTEN})) == {}
+    assert changed(old, setup("v2", prompts={"orders": REWRITTEN, "triage": REWRITTEN})) == {"prompt:orders": 0.1}
+
+
+def test_one_edit_to_a_long_prompt_is_a_lesser_change():
+    long = " ".join(f"Rule {number} applies." for number in range(1000))
+    old, new = (setup(name, prompts={"system": text}) for name, text in [("v1", long), ("v2", "Now: " + long)])
+    assert changed(old, new) == {"prompt:system": 0.7}
