@@ -85,7 +85,7 @@ class Comparison:
         if new is None:
             if self._is_gone(kind, old):
                 return failing_score(kind, is_gone=True), f"is not in {self._target.name}"
-            return UNCHANGED, "is not listed in the target, which may still have it"
+            return UNCHANGED, "is not known to have been removed"
         if old is None and kind == "output_schema":
             return SCHEMA, f"was introduced {span}"
         if old is None or old.is_name_only or new.is_name_only:
@@ -109,9 +109,11 @@ class Comparison:
 
     def _is_gone(self, kind: str, old: Component | None) -> bool:
         """A declaration often leaves out a whole kind of part that a tracer sees, such as skills that are served."""
-        was_declared = old is not None and self._old.is_full_set
-        lists_its_kind = kind == "tool" or was_declared or bool(of_type(self._target.components, kind))
-        return self._target.is_full_set and lists_its_kind
+        if not self._target.is_full_set:
+            return False
+        if self._old.is_full_set:
+            return old is not None
+        return kind == "tool" or bool(of_type(self._target.components, kind))
 
     def _judge_models(self) -> PartScore:
         old, new = self._old.components, self._target.components

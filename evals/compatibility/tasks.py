@@ -27,9 +27,7 @@ def rescore_for_new_versions() -> bool:
         current_version__isnull=False,
         current_since_us__lte=now_us() - SETTLING_TIME,
     )
-    for agent in settled:
-        start_rescoring(agent)
-    return False
+    return bool([start_rescoring(agent) for agent in settled])
 
 
 @loop(every=3)

@@ -49,8 +49,8 @@ def save_prompt(caller: Caller, agent: Agent, text: str, note: str = "") -> tupl
 
 
 def serve_prompt(caller: Caller, agent: Agent, number: int) -> PromptVersion:
+    prompt = find_prompt(agent, number)
     with workspace_turn(caller.workspace_id):
-        prompt = find_prompt(agent, number)
         agent.served_prompt = number
         agent.save(update_fields=["served_prompt"])
         caller.audit("prompt.served", f"{agent.name} v{number}")

@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Q
 
 from decimal_web.accounts.access import Caller
@@ -98,7 +98,7 @@ def create_skill(caller: Caller, new: NewSkill) -> Skill:
             "`name` cannot hold `|`, a line break, a space at either end, or an empty or dotted part between slashes; "
             "be `route`, `menu` or `sync`; or end in `/body` or `/versions`."
         )
-    with workspace_turn(caller.workspace_id):
+    with transaction.atomic(), workspace_turn(caller.workspace_id):
         skill, is_new = Skill.objects.get_or_create(workspace_id=caller.workspace_id, name=new.name)
         if skill.is_active and not is_new:
             raise Conflict(f"There is already a skill named {new.name!r}.")
@@ -111,8 +111,9 @@ def create_skill(caller: Caller, new: NewSkill) -> Skill:
 
 
 def change_skill(caller: Caller, reference: str, changes: SkillChanges) -> Skill:
+    skill = find_skill(caller.workspace_id, reference)
     with workspace_turn(caller.workspace_id):
-        skill = find_skill(caller.workspace_id, reference)
+        skill.refresh_from_db()
         _apply(caller, skill, changes)
         caller.audit("skill.changed" if skill.is_active else "skill.retired", skill.name)
     return skill
@@ -128,10 +129,12 @@ def assign_skill(caller: Caller, agent: Agent, skill: Skill, pin: str | None = N
 
 
 def unassign_skill(caller: Caller, agent: Agent, skill: Skill) -> None:
+    assignment = agent.skills.filter(skill=skill)
+    if not assignment.exists():
+        cause = " It is offered to every agent: restrict it first." if skill.offer_scope == "workspace" else ""
+        raise NotFound(f"The skill {skill.name!r} was not added to {agent.name!r}.{cause}")
     with workspace_turn(caller.workspace_id):
-        if not agent.skills.filter(skill=skill).delete()[0]:
-            cause = " It is offered to every agent: restrict it first." if skill.offer_scope == "workspace" else ""
-            raise NotFound(f"The skill {skill.name!r} was not added to {agent.name!r}.{cause}")
+        assignment.delete()
         caller.audit("skill.unassigned", f"{skill.name} from {agent.name}")
 
 

@@ -1,0 +1,117 @@
+"""Times the prompt and routing calls, then compatibility scoring and `batch-decision` while ingest goes on.
+
+python -m benchmarks.compatibility [--traces N] [--database postgres]
+"""
+
+import argparse
+import statistics
+import threading
+import time
+from contextlib import contextmanager
+from datetime import timedelta
+
+from tests.manifests_for_tests import MODEL, PROMPT, manifest, tool
+from tests.support.programs import wait_for
+from tests.support.server import Server
+from tests.traces_for_tests import sent_trace
+
+TOOLS = ("lookup", "refund", "search", "escalate", "weather")
+BATCH = 500
+CALLS = 200
+SKILLS = 20
+
+
+def trace_of(number, manifest_id, age):
+    called = TOOLS[number % len(TOOLS)]
+    call = {
+        "model_name": "gpt-4o",
+        "rendered_input": [{"role": "system", "content": PROMPT * 10}, {"role": "user", "content": f"Order {number}?"}],
+        "output": {"content": f"Order {number} has shipped. " * 10},
+        "tool_calls": [{"id": "1", "tool_name": called, "status": "success", "args": {"id": number}, "result": "ok"}],
+    }
+    return sent_trace(manifest_id=manifest_id, llm_calls=[call], scores={"helpful": 0.9}, age=age)
+
+
+def post(server, path, body=None):
+    return server.client.post(path, json=body).raise_for_status().json()
+
+
+def register(server, tools):
+    return post(server, "manifests", manifest(tools=tools, prompts={"system": PROMPT}, models=MODEL))["manifest_id"]
+
+
+def milliseconds(call):
+    started = time.perf_counter()
+    call()
+    return (time.perf_counter() - started) * 1000
+
+
+def spread(times):
+    return f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms of {len(times)}"
+
+
+def cpu_seconds(server):
+    return sum(sum(process.cpu_times()[:2]) for process in server.processes())
+
+
+@contextmanager
+def timed_under_ingest(server, label, manifest_id):
+    waits, stop = [], threading.Event()
+
+    def ingest():
+        while not stop.wait(0.02):
+            trace = trace_of(len(waits), manifest_id, timedelta(0))
+            waits.append(milliseconds(lambda trace=trace: post(server, "traces", trace)))
+
+    sender = threading.Thread(target=ingest)
+    started, cpu = time.perf_counter(), cpu_seconds(server)
+    sender.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        sender.join()
+    took = f"{time.perf_counter() - started:.1f} s ({cpu_seconds(server) - cpu:.1f} s of the server's CPU)"
+    print(f"{label}: {took}. Meanwhile, sending a trace: {spread(waits)}")
+
+
+def time_setup_calls(server):
+    post(server, "agents", {"agent_name": "support", "system_prompt": PROMPT * 50})
+    for number in range(SKILLS):
+        skill = {"name": f"skill-{number}", "description": PROMPT, "body_markdown": PROMPT, "agent_name": "support"}
+        post(server, "skills", skill)
+    calls = {
+        "Prompt": lambda: server.client.get("agents/support/prompt").raise_for_status(),
+        f"Routing, with {SKILLS} skills": lambda: post(server, "skills/route", {"agent_name": "support"}),
+    }
+    for label, call in calls.items():
+        print(f"{label}: {spread([milliseconds(call) for _ in range(CALLS)])}")
+
+
+def time_compatibility(server, traces):
+    old = register(server, [tool(name, "id") for name in TOOLS])
+    for first in range(0, traces, BATCH):
+        numbers = range(first, min(first + BATCH, traces))
+        post(server, "traces/batch", [trace_of(n, old, timedelta(days=30) * (1 - n / traces)) for n in numbers])
+    new = register(server, [tool("lookup", "order_id"), *(tool(name, "id") for name in TOOLS[2:])])
+
+    with timed_under_ingest(server, f"Compatibility of {traces:,} traces", new):
+        job = post(server, "agents/support/compatibility")["id"]
+        wait_for(lambda: server.client.get(f"jobs/{job}").json()["state"] == "finished", seconds=600, every=0.2)
+    with timed_under_ingest(server, "batch-decision", new):
+        counts = post(server, "traces/batch-decision", {"manifest_id": old})["verdict_counts"]
+    print(f"Verdicts: {counts}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--traces", type=int, default=100_000)
+    parser.add_argument("--database", choices=["sqlite", "postgres"], default="sqlite")
+    options = parser.parse_args()
+    with Server(options.database) as server:
+        time_setup_calls(server)
+        time_compatibility(server, options.traces)
+
+
+if __name__ == "__main__":
+    main()
