@@ -160,7 +160,7 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {name: {"level": "ERROR"} for name in ("_granian", "granian.access", "axes", "django")},
+    "loggers": {name: {"level": "ERROR"} for name in ("_granian", "granian.access", "axes", "django", "kombu")},
 }
 
 REST_FRAMEWORK = {
