@@ -19,7 +19,7 @@ from traces.bodies import read_records
 from traces.models import Trace
 from traces.record import OPEN_STATUSES
 
-TRACES_A_TURN = 250
+TRACES_A_TURN = 125
 _PASSED, _FAILED = State.PASSED.value, State.FAILED.value
 
 
@@ -42,9 +42,10 @@ class Scorer:
         """
         for chunk in in_chunks(trace_ids, TRACES_A_TURN):
             scores = self._scores_of(chunk)
-            overrides = Override.objects.filter(trace_id__in=chunk)
+            # Overrides are few, and Django takes longer to prepare a list of ids than the database to scan a range.
+            overrides = Override.objects.filter(trace_id__gte=min(chunk), trace_id__lte=max(chunk))
             if not every_verdict:
-                chunk = list({*scores, *overrides.values_list("trace_id", flat=True)})
+                chunk = list({*scores, *set(chunk).intersection(overrides.values_list("trace_id", flat=True))})
             with changing(self._agent.workspace_id, chunk) as changes:
                 holding = dict(overrides.filter(version=self.version).values_list("trace_id", "verdict"))
                 for card in changes:
