@@ -10,7 +10,8 @@ from decimal_web.errors import Conflict
 from evals.otlp.assembly import receive
 from evals.otlp.claims import claim_traces
 from evals.runs import store
-from evals.runs.expectations import Attempt, Finding, check_attempt, criteria_of
+from evals.runs.expectations import Attempt, Findings, check_attempt, findings_from_replies, open_criteria
+from evals.runs.masking import masked_structs
 from evals.runs.models import Case, CaseBody, Run
 from evals.runs.results import CaseOutcome, CaseResult
 from evals.runs.spans import has_agent_spans, spans_of, tools_by_turn
@@ -35,18 +36,21 @@ def reserve_traces(run: Run, count: int) -> list[str]:
     return trace_ids
 
 
-def add_attempts(run: Run, attempts: Sequence[Attempt]) -> int:
+def add_attempts(run: Run, attempts: list[Attempt]) -> int:
     """Returns how many were new. One that did not reach the agent gets no trace, so that no evaluator blames it."""
     _require_going(run)
-    by_uid = {attempt.trace_id: attempt for attempt in attempts}
-    cases = [
-        store.new_case(uid, _result(attempt, None, {}), msgspec.json.encode(attempt), due=True, joined=False)
-        for uid, attempt in by_uid.items()
-    ]
+    findings = masked_structs(run.workspace_id, list(map(findings_from_replies, attempts)), Findings)
+    by_uid, cases = {}, []
+    for sent, attempt, final in zip(attempts, masked_structs(run.workspace_id, attempts, Attempt), findings, strict=True):
+        if attempt.trace_id not in by_uid:
+            by_uid[attempt.trace_id] = attempt
+            case = store.new_case(attempt.trace_id, store.case_key(sent.name), _result(attempt, None, final))
+            case.row.due, case.row.joined = True, False
+            cases.append(case._replace(attempt=msgspec.json.encode(attempt), findings=msgspec.json.encode(final)))
     with storage.workspace_turn(run.workspace_id):
         known = store.known_uids(run, by_uid)
         if fresh := [case for case in cases if case.row.uid not in known]:
-            reached = [uid for uid, attempt in by_uid.items() if uid not in known and _reached_agent(attempt)]
+            reached = [uid for uid, attempt in by_uid.items() if uid not in known and attempt.reached_agent]
             receive(run.workspace_id, {uid: Pieces(spans_of(by_uid[uid])) for uid in reached})
             store.add_cases(run, fresh, traced=reached)
     return len(fresh)
@@ -81,16 +85,14 @@ def check_due_cases() -> bool:
             case.due = False
             store.conclude(case, changes.get(case.trace_id or 0))
         store.save_cases(cases)
-        storage.upsert(
-            CaseBody, ("case_id",), ("result", "judged"), [(c.id, c.body.result, c.body.judged) for c in cases]
-        )
+        storage.update(CaseBody, ["result"], [(case.body.result, case.id) for case in cases])
     return True
 
 
-def read_attempt(body: CaseBody) -> tuple[Attempt, dict[str, Finding]]:
-    """What the runner sent, and the judge's answers so far."""
+def read_attempt(body: CaseBody) -> tuple[Attempt, Findings]:
+    """What the runner sent, and the findings that are final so far."""
     attempt = msgspec.json.decode(body.attempt or b"", type=Attempt)
-    return attempt, msgspec.json.decode(body.judged, type=dict[str, Finding])
+    return attempt, msgspec.json.decode(body.findings, type=Findings)
 
 
 def _require_going(run: Run) -> None:
@@ -98,21 +100,17 @@ def _require_going(run: Run) -> None:
         raise Conflict(f"Run {run.id} takes no attempts: only one whose `source` is runner does, until it ends.")
 
 
-def _reached_agent(attempt: Attempt) -> bool:
-    return all(reply.failure != "connect_failed" for reply in attempt.replies)
-
-
-def _result(attempt: Attempt, trace: record.Trace | None, judged: dict[str, Finding]) -> CaseResult:
-    return check_attempt(attempt, tools_by_turn(attempt.replies, trace), judged)
+def _result(attempt: Attempt, trace: record.Trace | None, final: Findings) -> CaseResult:
+    return check_attempt(attempt, tools_by_turn(attempt.replies, trace), final)
 
 
 def _check_again(case: Case, trace: record.Trace | None) -> CaseResult:
-    attempt, judged = read_attempt(case.body)
-    result = _result(attempt, trace, judged)
+    attempt, final = read_attempt(case.body)
+    result = _result(attempt, trace, final)
     store.set_result(case, result)
     case.body.result = msgspec.json.encode(result)
     case.joined = trace is not None and has_agent_spans(trace)
-    case.awaits_judge = any(criterion.key not in judged for criterion in criteria_of(attempt))
+    case.awaits_judge = bool(open_criteria(result, final))
     return result
 
 

@@ -46,6 +46,12 @@ class Script(msgspec.Struct, omit_defaults=True):
     context: Any = None  # Handed to the agent as it is.
     other: dict[str, Any] = {}  # Fields that mean nothing here.
 
+    @property
+    def history(self) -> list[Any]:
+        """The messages before the first turn, which a case made from a trace has in its context."""
+        history = self.context.get("history") if isinstance(self.context, dict) else None
+        return list(history) if isinstance(history, list) else []
+
     def as_row(self) -> dict[str, Any]:
         """A row that `read_case` reads back as this case."""
         turns = msgspec.to_builtins(self.turns)

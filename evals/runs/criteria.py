@@ -8,7 +8,7 @@ from evals.evaluators.judges.questions import answers_to, ask
 from evals.evaluators.models import Question
 from evals.evaluators.outcomes import Result
 from evals.runs.attempts import read_attempt
-from evals.runs.expectations import Attempt, Criterion, Finding, criteria_of
+from evals.runs.expectations import Attempt, Finding, open_criteria
 from evals.runs.models import Case
 from evals.runs.results import TurnResult
 from evals.runs.spans import conversation
@@ -34,24 +34,22 @@ def consult_judge() -> bool:
 
 def _consult(workspace_id: int, case: Case) -> bool:
     body = case.body
-    attempt, _ = read_attempt(body)
-    criteria = criteria_of(attempt)
+    attempt, final = read_attempt(body)
+    criteria = open_criteria(read_result(case), final)
     if body.asked is None:
-        turns = read_result(case).turns
-        body.asked = ask(workspace_id, [_question(attempt, turns[each.turn_index], each) for each in criteria])
+        body.asked = ask(workspace_id, [_question(attempt, *criterion) for criterion in criteria.values()])
         body.save(update_fields=["asked"])
     answers = answers_to(workspace_id, body.asked)
     if answers is None:
         return False
-    findings = {criterion.key: _finding(answer) for criterion, answer in zip(criteria, answers, strict=True)}
-    body.judged = msgspec.json.encode(findings)
-    body.save(update_fields=["judged"])
+    body.findings = msgspec.json.encode(final | dict(zip(criteria, map(_finding, answers), strict=True)))
+    body.save(update_fields=["findings"])
     Question.objects.filter(id__in=body.asked).delete()
     Case.objects.filter(id=case.id).update(awaits_judge=False, due=True)
     return True
 
 
-def _question(attempt: Attempt, turn: TurnResult, criterion: Criterion) -> tuple[Definition, record.Trace]:
+def _question(attempt: Attempt, turn: TurnResult, criterion: str) -> tuple[Definition, record.Trace]:
     trace = record.Trace(
         id=attempt.trace_id,
         input=conversation(attempt, turn.turn_index),
@@ -60,7 +58,7 @@ def _question(attempt: Attempt, turn: TurnResult, criterion: Criterion) -> tuple
         tool_calls=[record.ToolCall(tool.name, tool.args, tool.result) for tool in turn.tool_calls],
     )
     evidence = "{input}" + "{tool_calls}" * bool(trace.tool_calls) + "{expected}" * bool(trace.expected) + "{output}"
-    wording = f"Does the agent's answer meet this criterion? It always applies.\n\n{criterion.text}\n{evidence}"
+    wording = f"Does the agent's answer meet this criterion? It always applies.\n\n{criterion}\n{evidence}"
     return Definition(prompt_template=wording), trace
 
 

@@ -1,8 +1,8 @@
 """Holds an agent's replies against a case's expectations."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -23,6 +23,7 @@ from traces.formats.values import LATEST_US
 
 QUOTE_LENGTH = 200
 Match = Literal["exact", "contains", "judge", "ignore"]
+ReplyFailure = Literal["", "timeout", "agent_error", "connect_failed"]
 Moment = Annotated[int, msgspec.Meta(ge=0, le=LATEST_US, description="Microseconds since 1970.")]
 
 
@@ -34,7 +35,7 @@ class AgentReply(msgspec.Struct, omit_defaults=True):
     end_us: Moment
     output: str = ""
     tool_calls: list[UsedTool] = []
-    failure: Literal["", "timeout", "agent_error", "connect_failed"] = ""
+    failure: ReplyFailure = ""
     error: str = ""
     log: str = ""
 
@@ -53,42 +54,54 @@ class Attempt(msgspec.Struct, omit_defaults=True):
         if len(self.replies) > len(self.turns):
             raise ValueError("There are more `replies` than `turns`")
 
+    @property
+    def reached_agent(self) -> bool:
+        return all(reply.failure != "connect_failed" for reply in self.replies)
 
-class Finding(NamedTuple):
+
+class Finding(msgspec.Struct):
     """`kind` is that of the failure, and empty when the expectation is met. `text` is what matched, or the reason."""
 
     kind: str
     text: str
 
 
-class Criterion(NamedTuple):
-    """Something that only the judge can answer."""
-
-    turn_index: int
-    text: str
-
-    @property
-    def key(self) -> str:
-        return f"{self.turn_index}:{self.text}"
+Findings = dict[str, Finding]  # Those that are final, by `finding_key`.
 
 
-def criteria_of(attempt: Attempt) -> list[Criterion]:
-    return [
-        Criterion(index, criterion)
-        for index, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False))
-        if reply.output.strip() and not reply.failure
-        for criterion in _criteria(turn, attempt.match)
-    ]
+def finding_key(turn_index: int, expectation_index: int) -> str:
+    return f"{turn_index}:{expectation_index}"
 
 
-def check_attempt(attempt: Attempt, traced: Sequence[list[UsedTool]], judged: Mapping[str, Finding]) -> CaseResult:
-    """`traced` holds each reply's tool calls as the agent's spans show them; `judged`, the judge's answers so far."""
+def findings_from_replies(attempt: Attempt) -> Findings:
+    """What the replies alone decide. It is worked out once, before masking can change their text."""
+    return {
+        finding_key(turn_index, index): finding
+        for turn_index, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False))
+        for index, (_, _, finding) in enumerate(_findings(turn, attempt.match, reply.output, reply.tool_calls))
+        if finding and finding.kind != "missing_function_call"  # The call may yet show in the agent's spans.
+    }
+
+
+def open_criteria(result: CaseResult, final: Findings) -> dict[str, tuple[TurnResult, str]]:
+    """The criteria that the judge has yet to answer, with their turns, by `finding_key`."""
+    return {
+        key: (turn, expectation.expected)
+        for turn in result.turns
+        for expectation in turn.expectations
+        if expectation.event_name == "criterion"
+        and (key := finding_key(turn.turn_index, expectation.expectation_index)) not in final
+    }
+
+
+def check_attempt(attempt: Attempt, traced: Sequence[list[UsedTool]], final: Findings) -> CaseResult:
+    """`traced` holds each reply's tool calls as the agent's spans show them."""
     result = CaseResult(attempt.name, CaseOutcome.SKIPPED, attempt=attempt.attempt)
     for index, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False)):
         tools = reply.tool_calls + [tool for tool in traced[index] if not _is_reported(tool, reply)]
         duration_ms = max(0, reply.end_us - reply.start_us) // 1000
         row = TurnResult(index, "passed", turn.input, reply.output, tools, duration_ms=duration_ms)
-        failures = [CaseFailure(reply.failure, reply.error, index)] if reply.failure else _check(attempt, row, judged)
+        failures = [CaseFailure(reply.failure, reply.error, index)] if reply.failure else _check(attempt, row, final)
         if any(not is_setup_failure(failure.kind) for failure in failures):
             row.status = "failed"
         elif failures or any(expectation.passed is None for expectation in row.expectations):
@@ -109,12 +122,14 @@ def check_attempt(attempt: Attempt, traced: Sequence[list[UsedTool]], judged: Ma
 
 
 def _is_reported(tool: UsedTool, reply: AgentReply) -> bool:
-    return any((tool.name, tool.args) == (reported.name, reported.args) for reported in reply.tool_calls)
+    return any((tool.name, tool.args or {}) == (reported.name, _json(reported.args) or {}) for reported in reply.tool_calls)
 
 
-def _check(attempt: Attempt, row: TurnResult, judged: Mapping[str, Finding]) -> list[CaseFailure]:
+def _check(attempt: Attempt, row: TurnResult, final: Findings) -> list[CaseFailure]:
     failures = []
-    for index, (name, expected, finding) in enumerate(_findings(attempt, row, judged)):
+    findings = _findings(attempt.turns[row.turn_index], attempt.match, row.output, row.tool_calls)
+    for index, (name, expected, found_now) in enumerate(findings):
+        finding = final.get(finding_key(row.turn_index, index), found_now)
         passed = None if finding is None or is_setup_failure(finding.kind) else not finding.kind
         matched = finding.text if finding and passed else ""
         row.expectations.append(ExpectationResult(name, passed, matched, expected, index))
@@ -124,32 +139,26 @@ def _check(attempt: Attempt, row: TurnResult, judged: Mapping[str, Finding]) -> 
 
 
 def _findings(
-    attempt: Attempt, row: TurnResult, judged: Mapping[str, Finding]
+    turn: ScriptTurn, match: Match, output: str, calls: list[UsedTool]
 ) -> Iterator[tuple[str, str, Finding | None]]:
-    """Each expectation's name, what it asks for, and what was found: None while the judge has not answered."""
-    turn, said = attempt.turns[row.turn_index], _plain(row.output)
+    """Each expectation's name, what it asks for, and what was found: None where that is for the judge to say."""
+    said = _plain(output)
     blank = None if said else Finding("no_content", "The reply is blank.")
     for text in turn.contains:
         yield "contains", text, blank or _contains(said, text)
     for text in turn.not_contains:
         found = Finding("text_present", f"The reply holds {_quoted(text)}.")
         yield "not_contains", text, blank or (found if _plain(text) in said else Finding("", ""))
-    unused = list(row.tool_calls)
+    unused = list(calls)
     for tool in sorted(turn.tools, key=lambda tool: -len(tool.args)):  # The most exacting choose their calls first.
-        yield "tool", _signature(tool.name, tool.args), _take_call(tool, unused, row.tool_calls)
-    if turn.expected and attempt.match in ("exact", "contains"):
-        finding = (
-            _same_answer(row.output, turn.expected) if attempt.match == "exact" else _contains(said, turn.expected)
-        )
+        yield "tool", _signature(tool.name, tool.args), _take_call(tool, unused, calls)
+    if turn.expected and match in ("exact", "contains"):
+        finding = _same_answer(output, turn.expected) if match == "exact" else _contains(said, turn.expected)
         yield "expected", turn.expected, blank or finding
-    for criterion in _criteria(turn, attempt.match):
-        yield "criterion", criterion, blank or judged.get(Criterion(row.turn_index, criterion).key)
-
-
-def _criteria(turn: ScriptTurn, match: Match) -> list[str]:
     if turn.expected and match == "judge":
-        return [*turn.criteria, "The answer agrees in substance with the expected answer."]
-    return turn.criteria
+        yield "criterion", "The answer agrees in substance with the expected answer.", blank
+    for criterion in turn.criteria:
+        yield "criterion", criterion, blank
 
 
 def _plain(text: str) -> str:

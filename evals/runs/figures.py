@@ -44,10 +44,6 @@ class RunCounts(msgspec.Struct):
     pass_rate: Rate
     scoring: int
 
-    @property
-    def total(self) -> int:
-        return sum(self.cases.values())
-
 
 class RunSummary(msgspec.Struct):
     """`turns` and `failures_by_kind` are those of scripted cases, and `endings` those of simulations."""

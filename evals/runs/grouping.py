@@ -11,6 +11,7 @@ from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
 from evals.runs.models import Bookmark, Run
 from evals.runs.results import CaseOutcome, CaseResult
+from evals.runs.store import case_key
 from evals.runs.store import ANSWER_LENGTH, NewCase, add_cases, change_run, digest, new_case, preview, start_run
 from traces import record
 from traces.agents.models import Routing
@@ -132,6 +133,6 @@ def _case(trace: record.Trace) -> NewCase:
     if trace.status == "error":
         result.outcome, result.error_kind = CaseOutcome.ERRORED, "not_recorded"
         result.error = trace.error or "The case did not run."
-    case = new_case(trace.id, result)
+    case = new_case(trace.id, case_key(result.name), result)
     case.row.answer = preview(trace.output, ANSWER_LENGTH)
     return case

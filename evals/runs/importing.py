@@ -17,6 +17,8 @@ from evals.runs import pipecat
 from evals.runs.json_rows import read_json_rows
 from evals.runs.models import Run
 from evals.runs.results import CaseOutcome, CaseResult
+from evals.runs.masking import masked_structs
+from evals.runs.store import case_key
 from evals.runs.store import PIPECAT_SOURCE, add_cases, change_run, digest, known_uids, new_case, preview, start_run
 from traces import record
 
@@ -94,9 +96,10 @@ def _run_for(workspace_id: int, agent_name: str, fingerprint: str, label: str, f
 
 
 def _store(run: Run, batch: dict[str, CaseResult]) -> int:
+    keys = [case_key(result.name, result.entry) for result in batch.values()]
+    cases = list(map(new_case, batch, keys, masked_structs(run.workspace_id, list(batch.values()), CaseResult)))
     counted = (CaseOutcome.PASSED, CaseOutcome.FAILED)
-    traces = [pack(_trace(run, uid, result)) for uid, result in batch.items() if result.outcome in counted]
-    cases = [new_case(uid, result) for uid, result in batch.items()]
+    traces = [pack(_trace(run, case.row.uid, case.result)) for case in cases if case.result.outcome in counted]
     with workspace_turn(run.workspace_id):
         known = known_uids(run, batch)
         if fresh := [case for case in cases if case.row.uid not in known]:

@@ -81,11 +81,11 @@ class Case(models.Model):
 class CaseBody(models.Model):
     """The whole of a case, as JSON."""
 
-    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="body")
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="body", db_column="id")
     result = models.BinaryField()
     attempt = models.BinaryField(null=True, help_text="What the runner sent, from which the result follows.")
     asked = models.JSONField(null=True, help_text="The ids of the questions that the judge has been given.")
-    judged = models.BinaryField(default=b"{}", help_text="The judge's answers to its criteria.")
+    findings = models.BinaryField(help_text="What is final of its expectations, the judge's answers included.")
 
 
 class Progress(models.Model):

@@ -39,6 +39,11 @@ class PairedTest(msgspec.Struct):
         return f"{counts} {chance} (exact McNemar test, {p_value})."
 
 
+def points(difference: float | None) -> str:
+    """A difference of two rates, in percentage points and with its sign."""
+    return f"{difference * 100:+.1f}" if difference else "0"
+
+
 def case_difference(baseline: Sequence[bool], candidate: Sequence[bool]) -> float:
     """How far one case's pass rate moved, from -1 to 1, given whether each attempt passed.
 

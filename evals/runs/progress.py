@@ -1,6 +1,5 @@
 """Pipecat's live progress records."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -9,6 +8,7 @@ from django.db import transaction
 from decimal_web.clock import now_us
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import Name, shorten
+from evals.runs.masking import masked_structs
 from evals.runs.models import Progress, Run
 from evals.runs.pipecat import Index
 from evals.runs.store import change_run
@@ -33,9 +33,9 @@ class ProgressRecord(msgspec.Struct):
     case: Annotated[str, msgspec.Meta(description="The scenario's name, to tell several apart.")] = ""
 
 
-def add_progress(run: Run, records: Sequence[ProgressRecord]) -> None:
+def add_progress(run: Run, records: list[ProgressRecord]) -> None:
     """Also after the run's end: Pipecat's handlers are tasks of their own, and the last can come late."""
-    now = now_us()
+    now, records = now_us(), masked_structs(run.workspace_id, records, ProgressRecord)
     with transaction.atomic():
         change_run(run, updated_us=now)
         Progress.objects.bulk_create(_row(run, record, now) for record in records)

@@ -75,6 +75,10 @@ class RunHead(msgspec.Struct, kw_only=True):
     def made_by(self) -> str:
         return Run.Source(self.source).label
 
+    @property
+    def total(self) -> int:
+        return sum(self.cases.values())
+
 
 class RunDetail(RunHead, kw_only=True):
     """`joined` counts the runner's cases that the agent's own spans have joined."""

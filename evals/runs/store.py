@@ -36,13 +36,15 @@ class NewCase(NamedTuple):
     row: Case
     result: CaseResult
     attempt: bytes | None = None
+    findings: bytes = b"{}"
 
 
 def digest(*parts: Any) -> str:
     return blake2b(msgspec.json.encode(parts, order="sorted"), digest_size=16).hexdigest()
 
 
-def case_key(entry: str, name: str) -> int:
+def case_key(name: str, entry: str = "") -> int:
+    """From the names before masking, which could make two cases alike."""
     return int(digest(entry, name)[:15], 16)
 
 
@@ -78,17 +80,16 @@ def delete_run(run: Run) -> None:
         run.delete()
 
 
-def new_case(uid: str, result: CaseResult, attempt: bytes | None = None, **columns: Any) -> NewCase:
+def new_case(uid: str, key: int, result: CaseResult) -> NewCase:
     row = Case(
         uid=uid,
-        key=case_key(result.entry, result.name),
+        key=key,
         attempt=result.attempt,
         name=preview(result.name, NAME_LENGTH),
         entry=preview(result.entry, NAME_LENGTH),
-        **columns,
     )
     set_result(row, result)
-    return NewCase(row, result, attempt)
+    return NewCase(row, result)
 
 
 def set_result(case: Case, result: CaseResult) -> None:
@@ -109,12 +110,12 @@ def add_cases(run: Run, cases: Sequence[NewCase], *, traced: Collection[str]) ->
     """Call it in the workspace's turn, with cases that the run lacks. `traced` are the uids of those with a trace."""
     change_run(run, updated_us=now_us())
     cards = _cards_by_uid(run.workspace_id, traced)
-    for row_id, (row, _, _) in zip(storage.reserve_ids(Case, len(cases)), cases, strict=True):
+    for row_id, (row, *_) in zip(storage.reserve_ids(Case, len(cases)), cases, strict=True):
         row.id, row.run_id = row_id, run.id
         conclude(row, cards.get(row.uid))
     storage.insert_objects(Case, [case.row for case in cases])
-    bodies = [(row.id, msgspec.json.encode(result), attempt, b"{}") for row, result, attempt in cases]
-    storage.insert(CaseBody, ("case_id", "result", "attempt", "judged"), bodies)
+    bodies = [(row.id, msgspec.json.encode(result), attempt, findings) for row, result, attempt, findings in cases]
+    storage.insert(CaseBody, ("id", "result", "attempt", "findings"), bodies)
 
 
 def _cards_by_uid(workspace_id: int, uids: Collection[str]) -> dict[str, Scorecard]:

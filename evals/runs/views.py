@@ -50,7 +50,7 @@ def run_page(request: HttpRequest, caller: Caller, run_id: int, query: shapes.Ca
     others = Run.objects.filter(agent_id=run.agent_id).exclude(id=run.id).order_by("-id")
     context = {
         "run": detail,
-        "total": figures.counts.total,
+        "total": detail.total,
         "endings": list(detail.summary.endings.items()),
         "progress": latest_progress(run),
         "silent": run.state == Run.State.RUNNING and quiet_us > SILENT_US,

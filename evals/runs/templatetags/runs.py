@@ -6,6 +6,7 @@ from django import template
 
 from evals.runs.kinds import Meaning, ending_meaning, failure_meaning, is_setup_failure
 from evals.runs.models import Case
+from evals.runs.paired import points
 from evals.runs.reading import list_runs
 from evals.runs.results import Simulation, TurnVerdict, Utterance
 from evals.runs.shapes import RunList, RunQuery
@@ -14,6 +15,7 @@ from traces.models import Trace
 
 register = template.Library()
 register.filter(is_setup_failure)
+register.filter(points)
 
 
 @register.simple_tag
@@ -34,12 +36,6 @@ def failure(kind: str) -> Meaning:
 @register.filter
 def ending(name: str) -> Meaning:
     return ending_meaning(name)
-
-
-@register.filter
-def points(difference: float) -> str:
-    """A difference of two rates, in percentage points and with its sign."""
-    return f"{difference * 100:+.1f}".replace("-", "−") if difference else "0"
 
 
 @register.filter
