@@ -41,7 +41,9 @@ def add_attempts(run: Run, attempts: list[Attempt]) -> int:
     _require_going(run)
     findings = masked_structs(run.workspace_id, list(map(findings_from_replies, attempts)), Findings)
     by_uid, cases = {}, []
-    for sent, attempt, final in zip(attempts, masked_structs(run.workspace_id, attempts, Attempt), findings, strict=True):
+    for sent, attempt, final in zip(
+        attempts, masked_structs(run.workspace_id, attempts, Attempt), findings, strict=True
+    ):
         if attempt.trace_id not in by_uid:
             by_uid[attempt.trace_id] = attempt
             case = store.new_case(attempt.trace_id, store.case_key(sent.name), _result(attempt, None, final))

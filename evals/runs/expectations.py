@@ -122,7 +122,9 @@ def check_attempt(attempt: Attempt, traced: Sequence[list[UsedTool]], final: Fin
 
 
 def _is_reported(tool: UsedTool, reply: AgentReply) -> bool:
-    return any((tool.name, tool.args or {}) == (reported.name, _json(reported.args) or {}) for reported in reply.tool_calls)
+    return any(
+        (tool.name, tool.args or {}) == (reported.name, _json(reported.args) or {}) for reported in reply.tool_calls
+    )
 
 
 def _check(attempt: Attempt, row: TurnResult, final: Findings) -> list[CaseFailure]:

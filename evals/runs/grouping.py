@@ -11,8 +11,17 @@ from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
 from evals.runs.models import Bookmark, Run
 from evals.runs.results import CaseOutcome, CaseResult
-from evals.runs.store import case_key
-from evals.runs.store import ANSWER_LENGTH, NewCase, add_cases, change_run, digest, new_case, preview, start_run
+from evals.runs.store import (
+    ANSWER_LENGTH,
+    NewCase,
+    add_cases,
+    case_key,
+    change_run,
+    digest,
+    new_case,
+    preview,
+    start_run,
+)
 from traces import record
 from traces.agents.models import Routing
 from traces.bodies import read_records

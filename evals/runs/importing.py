@@ -15,11 +15,20 @@ from decimal_web.storage import workspace_turn
 from evals.ingest.store import pack, store_packed
 from evals.runs import pipecat
 from evals.runs.json_rows import read_json_rows
+from evals.runs.masking import masked_structs
 from evals.runs.models import Run
 from evals.runs.results import CaseOutcome, CaseResult
-from evals.runs.masking import masked_structs
-from evals.runs.store import case_key
-from evals.runs.store import PIPECAT_SOURCE, add_cases, change_run, digest, known_uids, new_case, preview, start_run
+from evals.runs.store import (
+    PIPECAT_SOURCE,
+    add_cases,
+    case_key,
+    change_run,
+    digest,
+    known_uids,
+    new_case,
+    preview,
+    start_run,
+)
 from traces import record
 
 BATCH = 200

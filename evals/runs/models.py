@@ -81,6 +81,7 @@ class Case(models.Model):
 class CaseBody(models.Model):
     """The whole of a case, as JSON."""
 
+    # The column is `id`, by which `storage.update` finds a row.
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="body", db_column="id")
     result = models.BinaryField()
     attempt = models.BinaryField(null=True, help_text="What the runner sent, from which the result follows.")

@@ -1,7 +1,8 @@
 import pytest
 
 from evals.otlp.assembly import receive
-from tests.evals.runs.helpers import cases_of, reply, run_attempts
+from evals.runs.models import Progress
+from tests.evals.runs.helpers import cases_of, reply, results, run_attempts, upload
 from tests.judge_server import Status, answer, judge  # noqa: F401
 from traces.formats.otlp.pieces import Pieces
 from traces.record import Span
@@ -99,3 +100,16 @@ def test_a_run_that_has_ended_takes_no_more(api):
     assert api.patch(f"runs/{run_id}", {"state": "stopped"}).json()["state"] == "stopped"
     assert api.patch(f"runs/{run_id}", {"state": "finished"}).status_code == 409
     assert api.post(f"runs/{run_id}/cases", {"attempts": []}).status_code == 409
+
+
+def test_masking_hides_the_text_and_changes_no_outcome(api, work):
+    assert api.put("data-policy", {"mask": ["emails"]}).status_code == 200
+    turns = [{"input": "Write to me", "contains": ["sales@example.com"]}]
+    run_id, _ = run_attempts(api, *[(turns, [reply(f"Ask {box}@example.com")]) for box in ("sales", "help")])
+    api.post(f"runs/{run_id}/progress", {"status": "user", "text": "I am buyer@example.com"})
+    imported = upload(api, results(**{"a@example.com": "P", "b@example.com": "F"})).json()
+    work()
+    cases = cases_of(api, run_id)
+    assert [cases[f"case {index}"]["outcome"] for index in range(2)] == ["passed", "failed"]
+    assert imported["flaky_cases"] == 0
+    assert "example.com" not in str([cases, cases_of(api, imported["id"]), Progress.objects.get().text])
