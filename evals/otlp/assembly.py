@@ -7,13 +7,13 @@ from decimal_web.clock import SECOND, now_us
 from decimal_web.errors import Refusal
 from decimal_web.limits import SPANS_PER_TRACE, TRACE_BYTES
 from decimal_web.storage import workspace_turn
+from evals.ingest.policy import masked
 from evals.ingest.store import Packed, pack, store_packed
 from evals.otlp import waiting
 from evals.otlp.folding import Folding, is_large
 from evals.otlp.models import WaitingTrace
-from traces.formats.otlp.assemble import Missing, assemble
+from traces.formats.otlp.assemble import Missing, assemble, check_limits
 from traces.formats.otlp.pieces import Pieces, joined
-from traces.formats.values import check_trace_limits
 
 _PAUSE_US_PER_SPAN = 400  # Several times what assembling a span costs, so that a large trace cannot hog the worker.
 
@@ -28,10 +28,10 @@ def receive(workspace_id: int, arrivals: Mapping[str, Pieces]) -> Receipt:
     """Everything from OpenTelemetry enters here, by trace id. On return, all that was not refused is on disk."""
     receipt, now = Receipt(), now_us()
     accepted, whole = {}, []
-    for uid, pieces in arrivals.items():
+    for uid, pieces in zip(arrivals, masked(workspace_id, list(arrivals.values())), strict=True):
         accepted[uid] = pieces = joined([pieces])
         try:
-            check_trace_limits(size=pieces.size, spans=len(pieces.spans))
+            check_limits(pieces)
         except Refusal as refusal:
             receipt.refused[uid] = str(refusal)
             del accepted[uid]

@@ -13,10 +13,9 @@ from evals.ingest.store import pack, store_packed
 from evals.otlp import waiting
 from evals.otlp.models import WaitingTrace
 from traces.bodies import read_records
-from traces.formats.otlp.assemble import Missing, assemble
+from traces.formats.otlp.assemble import Missing, assemble, check_limits
 from traces.formats.otlp.pieces import Pieces, joined, pieces_of
 from traces.formats.otlp.scores import read_scores
-from traces.formats.values import check_trace_limits
 from traces.record import Trace
 from traces.rows import row_ids
 
@@ -62,7 +61,7 @@ class Folding:
         parts = [pieces_of(stored.spans), *parts] if stored else parts
         pieces = joined([*parts, arrival or Pieces()])
         try:
-            check_trace_limits(size=pieces.size, spans=len(pieces.spans))
+            check_limits(pieces)
         except Refusal as refusal:
             self.refused[row.uid] = str(refusal)
             pieces = joined(parts)

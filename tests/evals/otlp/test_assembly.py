@@ -208,3 +208,16 @@ def test_spans_past_the_limit_are_rejected_and_the_trace_keeps_the_rest(send):
     too_many = send(span(10_000, 1, {}), span(10_001, 1, {}))["partialSuccess"]
     assert (too_many["rejectedSpans"], "10,000 spans" in too_many["errorMessage"]) == ("2", True)
     assert len(record().spans) == 9_999
+
+
+def test_nothing_unmasked_waits_or_is_stored(api, send):
+    assert api.put("data-policy", {"mask": ["emails"]}).status_code == 200
+    said = {"kvlistValue": {"values": attributes({"content": "I am ann@example.com"})}}
+    api.post("/v1/logs", logs_request({"eventName": "gen_ai.user.message", "spanId": f"{2:016x}", "body": said}))
+    send(span(1, None, {"user.email": "ann@example.com"}))
+    waiting = bytes(WaitingPieces.objects.get().data)
+    assert (waiting.count(b"[masked]"), b"@" in waiting) == (2, False)
+
+    send(chat_span(2, messages=[], reply="Hello, ann@example.com"))
+    assert (record().input, record().output) == ("I am [masked]", "Hello, [masked]")
+    assert "@" not in repr(record())

@@ -13,7 +13,7 @@ from traces.formats.otlp.reading import AGENT, LLM, TOOL
 from traces.formats.otlp.scores import read_scores
 from traces.formats.otlp.tool_calls import read_tool_calls
 from traces.formats.otlp.tree import Node, is_paused, read_tree
-from traces.formats.values import hex_id
+from traces.formats.values import check_trace_limits, hex_id
 from traces.record import DEFAULT_ENVIRONMENT, Trace
 
 _PAUSED = "The run was interrupted to wait for a person, so it has no answer yet."
@@ -30,6 +30,10 @@ class Missing(Enum):
 class Assembled(NamedTuple):
     trace: Trace  # As it is if nothing more comes.
     missing: Missing
+
+
+def check_limits(pieces: Pieces) -> None:
+    check_trace_limits(size=pieces.size, spans=len(pieces.spans), scores=len(read_scores(pieces)))
 
 
 def assemble(trace_id: str, pieces: Pieces) -> Assembled | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from decimal_web.text import as_text
 from traces.formats.otlp import chat
-from traces.formats.otlp.attributes import decoded, first, listed, text
+from traces.formats.otlp.attributes import decoded, first, listed, mapping, text
 from traces.record import Message
 
 _QUESTION_KEYS = (
@@ -127,10 +127,15 @@ def result_in(value: Any) -> tuple[Any, bool]:
         value, failed = chat.result_of_parts(value["content"]), value["isError"]
     elif "toolUseId" in value and "content" in value:  # Bedrock's.
         value, failed = chat.result_of_parts(value["content"]), value.get("status") == "error"
-    elif "response" in value and "name" in value and "id" in value:  # Gemini's, which must be an object.
-        value = value["response"]
-        value = value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value
+    elif "response" in value and "name" in value and "id" in value:  # Gemini's.
+        value = bare_result(value["response"])
     return decoded(value), bool(failed)
+
+
+def bare_result(value: Any) -> Any:
+    """Gemini takes only an object as a tool's result, so Google ADK puts any other under `result`."""
+    fields = mapping(value)
+    return fields["result"] if fields.keys() == {"result"} else value
 
 
 def read_documents(value: Any) -> list[str]:

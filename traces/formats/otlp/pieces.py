@@ -4,21 +4,21 @@ from typing import Any
 
 import msgspec
 
-from traces.record import Span, SpanEvent
+from traces.record import Part, Span, SpanEvent
 
 REMOTE_PARENT = "decimal.remote_parent"  # Marks a span whose parent is in another service.
 OWN_SPAN = "decimal.span_id"  # Marks a log record that is kept on the first span because its own has not come.
 LINK = "link"  # The name of the event that stands for a span's link to another.
 
 
-class Log(msgspec.Struct, gc=False):
+class Log(Part):
     """A log record or a score. It becomes an event of its span."""
 
     span_id: str
     event: SpanEvent
 
 
-class Pieces(msgspec.Struct, gc=False):
+class Pieces(Part):
     spans: list[Span] = []
     logs: list[Log] = []
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from decimal_web.errors import Invalid
-from decimal_web.limits import NAME_LENGTH, SCORES_PER_TRACE
+from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text, shorten
 from traces.formats.otlp.attributes import mapping, text
 from traces.formats.otlp.pieces import Log, Pieces
@@ -28,7 +28,7 @@ def read_scores(pieces: Pieces) -> list[SentScore]:
     if not events:
         return []
     scores = map(_score, sorted(events, key=lambda event: (event.time_us or 0, as_text(event.attributes))))
-    return list({(score.name, score.source): score for score in scores if score.name}.values())[:SCORES_PER_TRACE]
+    return list({(score.name, score.source): score for score in scores if score.name}.values())
 
 
 def read_langfuse_score(sent: Any, received_us: int) -> tuple[str, Log]:

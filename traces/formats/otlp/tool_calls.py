@@ -61,7 +61,7 @@ def _recorded(nodes: list[Node]) -> list[tuple[Node, ToolCall]]:
                 break
         else:
             calls.append((node, call))
-    return calls
+    return sorted(calls, key=lambda pair: (pair[0].span.start_us or 0, pair[0].end_us))
 
 
 def _are_one(earlier: Node, one: ToolCall, later: Node, other: ToolCall) -> bool:

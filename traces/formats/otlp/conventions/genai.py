@@ -4,7 +4,7 @@ from decimal_web.text import as_text
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import Attributes, amount, count, first, listed, mapping, text
 from traces.formats.otlp.genai_events import read_events
-from traces.formats.otlp.payloads import read_documents
+from traces.formats.otlp.payloads import bare_result, read_documents
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, LLM, OTHER, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Span
 
@@ -34,6 +34,7 @@ _MARKS = frozenset(
     f"gen_ai.{key}"
     for key in ("operation.name", "system", "request.model", "response.model", "agent.name", "tool.name")
 ) | {"gen_ai.conversation.id", "gen_ai.input.messages", "gen_ai.output.messages", "pydantic_ai.all_messages"}
+_GOOGLE_ADK = "gcp.vertex.agent"
 _SUMMARY_OF_PARALLEL_TOOLS = "(merged tools)"  # Google ADK's, beside the span of each tool.
 
 
@@ -67,8 +68,12 @@ def read(span: Span) -> Reading | None:
         reading.call = _call(values)
         reading.input = values.get("gen_ai.input.messages")
         reading.output = first(values, "final_result", "gen_ai.output.messages")
+    if span.scope == _GOOGLE_ADK:
+        reading.output = bare_result(reading.output)
+        for message in reading.call.messages if reading.call else []:
+            message.content = as_text(bare_result(message.content)) if message.role == "tool" else message.content
     if "error.type" in values:
-        reading.error = reading.error or text(values, "error.type")
+        reading.error = reading.error or text(values, "error.message", "error.type")
     return reading
 
 

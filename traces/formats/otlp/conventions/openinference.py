@@ -38,7 +38,7 @@ def read(span: Span) -> Reading | None:
         reading.output_hidden = values.get("output.value") == _HIDDEN
         values = {key: value for key, value in values.items() if value != _HIDDEN}
     reading.input, reading.output = values.get("input.value"), values.get("output.value")
-    if reading.kind == LLM and "._" in span.name and "llm.input_messages.0.message.role" not in values:
+    if reading.kind == LLM and "._" in span.name and ".__" not in span.name and "llm.token_count.prompt" not in values:
         reading.kind = OTHER  # LlamaIndex marks every method of a model's class, the private helpers too.
     elif reading.kind == LLM:
         reading.call = _call(values)
