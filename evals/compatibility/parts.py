@@ -11,6 +11,7 @@ from traces.agents.components import SKILL_LOADER, Component, Components, models
 
 GONE, MAJOR, SCHEMA, LESSER, UNCHANGED = 0.0, 0.1, 0.3, 0.7, 1.0
 PROMPT_OPENING = 40
+MOST_PARTS = 200  # A trace may hold only so many scores. The lowest are kept, which decide its verdict.
 # An agent mostly has one of each, so one under another name is the same part.
 _RENAMEABLE = ("prompt", "workflow", "output_schema")
 _ALWAYS_USED = ("workflow", "guardrail", "context_config", "behavioral_policy", "environment")
@@ -49,6 +50,8 @@ class Comparison:
             if key not in self._judged:
                 self._judged[key] = self._judge(*key)
             scores.append(self._judged[key])
+        if len(scores) > MOST_PARTS:
+            return sorted(scores, key=lambda part: part.score)[:MOST_PARTS]
         return scores or [PartScore("manifest", UNCHANGED, "The trace used no part that its manifest lists.")]
 
     def _parts_used(self, trace: record.Trace, child_agents: Collection[str]) -> Iterator[tuple[str, str]]:

@@ -36,6 +36,11 @@ class Component(msgspec.Struct):
     def model(self) -> str:
         return self.detail("model") or self.component_version or self.component_name
 
+    @property
+    def is_bare_call(self) -> bool:
+        """The generic tracer saw this tool or model called. A model's settings are then one call's, not the agent's."""
+        return self.is_name_only or (self.component_type == "model" and self.component_name == self.model)
+
     def same_as(self, other: "Component") -> bool:
         if self.content_hash is None or other.content_hash is None:
             return (self.component_version, self.schema_json) == (other.component_version, other.schema_json)
@@ -68,6 +73,8 @@ def models_of(components: Components) -> set[str]:
 
 def fits(partial: Components, known: Components, *, is_full_set: bool) -> bool:
     """Whether one run of the agent that `known` describes could have shown `partial`."""
+    if is_full_set:  # A declaration outranks a bare call: its author may have left out a helper tool or model.
+        partial = {key: part for key, part in partial.items() if not part.is_bare_call and key[1] != SKILL_LOADER}
     shown, known_models = models_of(partial), models_of(known)
     if shown and known_models and shown.isdisjoint(known_models):
         return False
@@ -75,7 +82,7 @@ def fits(partial: Components, known: Components, *, is_full_set: bool) -> bool:
         if key in known:
             if _contradicts(component, known[key], is_declared=is_full_set):
                 return False
-        elif is_full_set and component.component_type == "tool" and component.component_name != SKILL_LOADER:
+        elif is_full_set and component.component_type == "tool":
             return False
     return True
 
@@ -86,10 +93,8 @@ def merged(known: Components, partial: Components) -> Components:
 
 
 def _contradicts(shown: Component, known: Component, *, is_declared: bool) -> bool:
-    if shown.is_name_only or known.is_name_only:
+    if shown.is_bare_call or known.is_bare_call or (is_declared and shown.component_type == "model"):
         return False
-    if shown.component_type == "model" and (is_declared or shown.component_name == shown.model):
-        return False  # These settings are one call's, and not the agent's.
     if shown.component_type == "tool" and is_declared:
         # A tracer describes a tool with other fields than its author declares it with, so their hashes differ.
         schemas = {shown.detail("input_schema_hash"), known.detail("input_schema_hash")}

@@ -11,7 +11,7 @@ from decimal_web.clock import DAY, now_us
 from decimal_web.errors import Invalid, NotFound
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
-from traces.agents.components import Component, ShortText, by_key, encode, fits, merged
+from traces.agents.components import Component, Components, ShortText, by_key, encode, fits, merged
 from traces.agents.lookup import ensure_agent
 from traces.agents.models import Agent, Manifest, Version
 from traces.formats.values import hex_id
@@ -70,7 +70,7 @@ def version_seen(workspace_id: int, uid: str, seen_us: int, tools_called: set[st
     own = {key: part for key, part in shown.items() if not part.is_name_only or part.component_name in tools_called}
     current = agent.current_version
     is_borrowed = not manifest.is_closed_world and own != shown
-    if is_borrowed and current and fits(own, current.components, is_full_set=current.is_closed_world):
+    if is_borrowed and current and _could_show(current, own):
         return current
     _follow(agent, manifest, seen_us)
     return manifest.version
@@ -138,9 +138,18 @@ def _free_name(agent: Agent, label: str) -> str:
 
 
 def _fits(manifest: Manifest, version: Version) -> bool:
-    if manifest.is_closed_world:
+    return not manifest.is_closed_world and _could_show(version, manifest.components)
+
+
+def _could_show(version: Version, shown: Components) -> bool:
+    if not fits(shown, version.components, is_full_set=version.is_closed_world):
         return False
-    return fits(manifest.components, version.components, is_full_set=version.is_closed_world)
+    undeclared = {key for key in shown.keys() - version.components.keys() if key[0] == "tool"}
+    if not (version.is_closed_world and undeclared):
+        return True
+    # A call of a tool that another declaration has, and this one lacks, is a sign of that other version.
+    declarations = Version.objects.filter(agent_id=version.agent_id, is_closed_world=True).order_by("-first_us")
+    return all(undeclared.isdisjoint(other.components) for other in declarations[:VERSIONS_TRIED])
 
 
 def _joined(version: Version, manifest: Manifest) -> Version:

@@ -47,7 +47,7 @@ def set_versions(workspace_id: int, arrivals: Sequence[Arrival]) -> None:
         elif not trace.is_open and (prompt := trace.system_prompt):
             kind, name = _SYSTEM_PROMPT, hashes.get(prompt) or hashes.setdefault(prompt, system_prompts.name_of(prompt))
         row.version = name
-        if name:
+        if name and not trace.is_open:  # Until it settles, its agent and its start may still change.
             groups[row.agent_id, name].append(row)
             kinds[name] = kind
     if groups:

@@ -100,6 +100,13 @@ def test_a_partial_manifest_follows_the_declaration_that_it_fits(api):
     assert current() == "v1"
 
 
+def test_a_call_of_a_tool_or_model_that_was_never_declared_leaves_the_declaration_current(api):
+    for prompt, version in [(PROMPT, "v1"), (REWRITTEN, "v3")]:
+        register(api, prompts={"system": prompt}, models=MODEL)
+        run(api, register_partial(api, "helper", model="small"), "helper")
+        assert current() == version
+
+
 def test_a_declaration_may_have_the_hash_of_a_partial_manifest(api):
     assert register(api, closed=False, tools=[tool("a")]) == register(api, tools=[tool("a")])
     assert Agent.objects.get().current_version.is_closed_world

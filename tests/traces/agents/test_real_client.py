@@ -17,7 +17,8 @@ class Echo(Model):
 
     async def get_response(self, system_instructions, input, *args, **kwargs):
         if "output" in input[-1]:
-            told = ResponseOutputText(type="output_text", text=system_instructions + input[-1]["output"], annotations=[])
+            text = system_instructions + input[-1]["output"]
+            told = ResponseOutputText(type="output_text", text=text, annotations=[])
             item = ResponseOutputMessage(id="m", type="message", role="assistant", status="completed", content=[told])
         else:
             item = ResponseFunctionToolCall(

@@ -72,7 +72,8 @@ def show_skill(request: HttpRequest, caller: Caller, name: str, query: ShownVers
 
 @needs(Need.WRITE)
 def change_skill(request: HttpRequest, caller: Caller, name: str, form: SkillText) -> HttpResponse:
-    changes = skills.SkillChanges(**msgspec.structs.asdict(form) | {"body_markdown": typed(form.body_markdown)})
+    changes = msgspec.convert(form, skills.SkillChanges, from_attributes=True)
+    changes.body_markdown = typed(form.body_markdown)
     skill = skills.change_skill(caller, name, changes)
     messages.success(request, f"Saved. Agents that have not pinned a version get version {skill.latest}.")
     return redirect(skill)
