@@ -1,0 +1,72 @@
+"""The unmodified client's score helpers and commands, and the docs' snippets, against a real server."""
+
+import json
+import re
+import subprocess
+
+from tests.support.server import ROOT, plain_environment
+
+HELPERS = """
+import json, logging, sys
+from types import SimpleNamespace as Object
+import decimalai
+from decimalai.cli.main import cli
+from decimalai.evals import batch_eval, eval as check
+
+logging.basicConfig(level=logging.WARNING)
+decimalai.init()
+with decimalai.start_trace(agent_name="support") as trace:
+    trace.set_input("Where is order A1?")
+    trace.log_tool_call(name="lookup_order", input={"order_id": "A1"}, output="A1: shipped")
+    trace.log_llm_call(model="gpt-4o-mini", input=[], output={"content": "Shipped. " * 40})
+    trace.set_output("Shipped. " * 40)
+    trace_id = trace.get_trace_id()
+decimalai.flush()
+
+@check(name="sees_everything")
+def sees_everything(trace):
+    return len(trace.output) == 360 and [call.name for call in trace.tool_calls] == ["lookup_order"]
+
+batch_eval([trace_id], [sees_everything])
+decimalai.eval(trace_id, name="tone", score=0.9)
+client = decimalai._config._get_client()
+metric = Object(name="Answer Relevancy", score=0.8, success=True, reason="On topic", threshold=0.5)
+decimalai.push_deepeval_results(client, Object(test_results=[Object(metrics_data=[metric])] * 2), [trace_id, "0" * 32])
+decimalai.push_langsmith_scores(client, trace_id, [{"key": "helpful", "score": 1, "comment": "Clear"}])
+client.annotate_trace(trace_id, label="thumbs_up")
+assert client.get_decision(trace_id)["verdict"] == "keep"
+assert client.batch_decision([trace_id])["total"] == 1
+for command in (["traces", "list"], ["traces", "show", trace_id[:8]], ["traces", "stats"]):
+    cli(command, standalone_mode=False)
+print(json.dumps(client.get_eval_breakdown(trace_id)))
+"""
+
+
+def test_every_way_of_pushing_a_score(server):
+    done = server.run_script(HELPERS)
+    breakdown = json.loads(done.stdout.splitlines()[-1])
+    scores = {(g["source"], s["name"]): s["score"] for g in breakdown["source_groups"][:-1] for s in g["scores"]}
+    assert scores == {
+        ("batch_eval", "sees_everything"): 1,
+        ("custom", "tone"): 0.9,
+        ("deepeval-import", "answer_relevancy"): 0.8,
+        ("langsmith-import", "helpful"): 1,
+    }
+    assert breakdown["eval_verdict"] == "pass"
+    assert [line for line in done.stderr.splitlines() if "0" * 32 not in line] == []
+
+
+def snippets(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_docs_snippets(server):
+    (python,) = snippets("sending-traces.md", "python")
+    assert server.run_script(python).stderr == ""
+    (trace,) = server.client.get("traces").json()["traces"]
+    env = plain_environment() | server.client_env() | {"TRACE_ID": trace["id"]}
+    for page in ("sending-traces.md", "scores.md", "datasets.md"):
+        (curl,) = [snippet for snippet in snippets(page, "sh") if snippet.startswith("curl")]
+        reply = subprocess.run(["sh", "-c", curl], env=env, capture_output=True, check=True)
+        assert "detail" not in json.loads(reply.stdout)
+    assert server.client.get("traces/eval/stats").json()["verdict_breakdown"]["pass"] == 2
