@@ -1,0 +1,116 @@
+"""The small pieces of every page: `{% load ui %}`. They are cheap enough for table rows, which components are not."""
+
+from datetime import datetime
+from functools import cache
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from lucide.templatetags.lucide import lucide
+
+from decimal_web.clock import to_datetime
+from evals.dashboard import texts
+from evals.verdicts.rates import Rate
+from traces.agents.lookup import agent_url
+
+register = template.Library()
+register.filter(agent_url)
+register.simple_tag(texts.long_text)
+register.simple_tag(texts.diff)
+register.filter(texts.pretty)
+
+GOOD_FROM, WARN_FROM = 0.9, 0.7
+_BADGES = {
+    word: look
+    for look, words in {
+        ("good", "check"): "pass passed success keep finished enabled ok resolved delivered",
+        ("bad", "x"): "fail failed drop",
+        ("bad", "triangle-alert"): "error firing",
+        ("warn", "eye"): "review",
+        ("warn", "triangle-alert"): "disputed degraded incomplete",
+        ("warn", "wrench"): "repair",
+        ("warn", "rotate-ccw"): "replay",
+        ("accent", "loader"): "running partial waiting",
+        ("accent", "flask-conical"): "evaluation",
+        ("neutral", "pause"): "paused",
+    }.items()
+    for word in words.split()
+}
+
+
+@register.simple_tag
+@cache
+def icon(name: str, size: int = 14) -> SafeString:
+    return mark_safe(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
+
+
+@register.filter
+def badge(word: str | None) -> SafeString:
+    """A verdict, a status or a state, in its colour and with its icon. No word at all is Unevaluated."""
+    word = str(word or "unevaluated")
+    tone, icon_name = _BADGES.get(word, ("neutral", "minus"))
+    label = word.replace("_", " ").capitalize()
+    return format_html('<span class="badge {}">{}{}</span>', tone, icon(icon_name, 12), label)
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    """Rounding never makes 100% of a share that holds a failure, nor 0% of one that holds a pass."""
+    if share is None:
+        return "no data"
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+@register.filter
+def interval(rate: Rate) -> str:
+    return f"{percent(rate.low).rstrip('%')}–{percent(rate.high)}" if rate.total else ""
+
+
+@register.filter
+def tone(share: float | None) -> str:
+    if share is None:
+        return "neutral"
+    return "good" if share >= GOOD_FROM else "warn" if share >= WARN_FROM else "bad"
+
+
+@register.simple_tag(name="rate")
+def rate_with_interval(rate: Rate, href: str = "") -> SafeString:
+    if not rate.total:
+        return mark_safe('<span class="rate muted">no data</span>')
+    figure = format_html('<b class="toned {}">{}</b>', tone(rate.rate), percent(rate.rate))
+    count = f"{rate.passed:,} of {rate.total:,}"
+    text = format_html('{} <small>{} <span title="95% interval">({})</span></small>', figure, count, interval(rate))
+    if href:
+        return format_html('<a class="rate" href="{}">{}</a>', href, text)
+    return format_html('<span class="rate">{}</span>', text)
+
+
+@register.filter
+def when(moment: datetime | int | None, style: str = "") -> str:
+    """A datetime, or microseconds since 1970, in the server's zone. `full` adds the year, the seconds and the zone."""
+    if moment is None or moment == "":
+        return "–"
+    local = timezone.localtime(to_datetime(moment) if isinstance(moment, int) else moment)
+    full = f"{local.day} {local:%b %Y, %H:%M:%S %Z}"
+    year = "" if abs((timezone.now() - local).days) < 300 else f" {local.year}"
+    shown = full if style == "full" else f"{local.day} {local:%b}{year}, {local:%H:%M}"
+    return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(timespec="seconds"), full, shown)
+
+
+@register.filter
+def duration(milliseconds: float | None) -> str:
+    if milliseconds is None:
+        return "–"
+    if milliseconds < 1000:
+        return f"{milliseconds:.0f} ms"
+    return f"{milliseconds / 1000:.1f} s" if milliseconds < 120_000 else f"{milliseconds / 60_000:,.1f} min"
+
+
+@register.filter
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
+    return f"${amount:.4f}" if 0 < amount < 1 else f"${amount:,.2f}"
