@@ -61,7 +61,7 @@ def _fall_in(series: Series, needed: float) -> Fall | None:
     first, near = points[in_time.position], sequential.FEWEST_AFTER
     # A return to an older version, which the order of first appearances does not show.
     later = points[in_time.position :][:near][-1].version
-    switched = later not in {point.version for point in points[: in_time.position - near]  [-near:]}
+    switched = later not in {point.version for point in points[: in_time.position - near][-near:]}
     return _fall(series, in_time, first, later if switched else None, [])
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 RECENT_READ, OLDER_READ = 2000, 1000  # The newest traces are all read, and earlier ones thinned to this many.
 FEWEST_BEFORE, FEWEST_AFTER, FEWEST_FAILED = 50, 20, 5
 USUAL_MONTH = 30_000
-MARGIN = 1.2  # Set by benchmarks/regression_alerts.py.
+MARGIN = 2.0  # Set by benchmarks/regression_alerts.py.
 STEADY_RUN, STEADY_WITHIN = 500, 0.01
 _LENGTHS_TRIED = [round(FEWEST_AFTER * 1.2**step) for step in range(30)]
 

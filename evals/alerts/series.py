@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from decimal_web.clock import DAY
 
-RECENTLY = 200  # Evaluated traces.
+# A series ends once its check, or its set of checks, is absent from so many of the newest traces.
+CHECK_GONE_AFTER, SET_GONE_AFTER = 1000, 200
 
 
 class Check(NamedTuple):
@@ -58,9 +59,10 @@ def series_of(turns: Sequence[Turn]) -> dict[str, Series]:
         if turn.passed is not None:
             by_checks[frozenset(turn.results)].append((turn, turn.passed))
 
-    newest = {check[:2]: check for check in sorted(by_check)}
+    running = {check for turn in turns[-CHECK_GONE_AFTER:] for check in turn.results}
+    newest = {check[:2]: check for check in sorted(running)}
     series = {_key([check]): Series(check, _conversations(by_check[check])) for check in newest.values()}
-    for checks in {frozenset(turn.results) for turn in [t for t in turns if t.passed is not None][-RECENTLY:]}:
+    for checks in {frozenset(turn.results) for turn in [t for t in turns if t.passed is not None][-SET_GONE_AFTER:]}:
         series[_key([PASS_RATE, *checks])] = Series(PASS_RATE, _conversations(by_checks[checks]))
     return series
 

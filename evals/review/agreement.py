@@ -1,7 +1,7 @@
 """A judge measured against people, and its pass rate corrected for its errors. Pure functions."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Self
 
@@ -34,8 +34,8 @@ class Confusion(msgspec.Struct, frozen=True):
     true_fail: int = 0
 
     @classmethod
-    def of(cls, answers: Iterable[tuple[bool, bool]]) -> Self:
-        """From pairs: whether the judge passed a trace, and whether the person did."""
+    def of(cls, answers: Iterable[tuple[bool, bool]] | Mapping[tuple[bool, bool], int]) -> Self:
+        """From pairs, or their counts: whether the judge passed a trace, and whether the person did."""
         counts = Counter(answers)
         return cls(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
 

@@ -1,0 +1,91 @@
+"""A judge's pass rate, corrected by the random labels that speak for the same version and the same traffic."""
+
+from collections.abc import Sequence
+
+import msgspec
+from django.db.models import Count, OuterRef, Q
+
+from evals.evaluators.models import Evaluator
+from evals.review.agreement import FEWEST_LABELS, Confusion, Estimate, corrected_rate
+from evals.review.models import Chosen, Label
+from evals.review.sampling import aimed_at, judged_rate, judged_scores, traces_in
+from evals.review.wording import counted, whole_percent
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.rates import Rate
+from evals.verdicts.terms import State
+
+# A label drawn before the judge had scored this share of the older traces, as during a backfill, is not used.
+LEAST_FRAME = 0.8
+
+
+class Correction(msgspec.Struct):
+    """`judge_rate` and `corrected` are about the same traces. `newer_traces` came after the labels were drawn."""
+
+    sentence: str
+    judge_rate: Rate
+    labels: int
+    labels_needed: int
+    corrected: Estimate | None = None
+    newer_traces: int = 0
+
+
+def correction_of(judge: Evaluator, scope: TraceFilter) -> Correction:
+    scope = aimed_at(judge, scope)
+    raw = judged_rate(judge, scope)
+    if not raw.total:
+        return Correction("This version of the judge has scored nothing here yet.", raw, 0, FEWEST_LABELS)
+    up_to, labels = _usable(judge, scope)
+    covered = _up_to(judge, scope, up_to) if len(labels) >= FEWEST_LABELS else Rate.of(0, 0)
+    if covered.rate is None:
+        needed = max(1, FEWEST_LABELS - len(labels))
+        says = f"Judge says {whole_percent(raw.passed / raw.total)}."
+        return Correction(f"{says} Correcting it needs {counted(needed, 'more label')}.", raw, len(labels), needed)
+    estimate = corrected_rate(Confusion.of((bool(label.judge_passed), label.passed) for label in labels), covered.rate)
+    low, high = (whole_percent(end).rstrip("%") for end in (estimate.low, estimate.high))
+    sentence = (
+        f"Judge says {whole_percent(covered.rate)}. "
+        f"Corrected with {len(labels):,} labels: {whole_percent(estimate.rate)} ({low} to {high})."
+    )
+    return Correction(sentence, covered, len(labels), 0, estimate, raw.total - covered.total)
+
+
+def _usable(judge: Evaluator, scope: TraceFilter) -> tuple[int, list[Label]]:
+    """A row id, and labels that are a uniform sample of the scope's traces up to it."""
+    drawn = Label.objects.filter(
+        Q(drawn_agent=None) | Q(drawn_agent__name=scope.agent_name or ""),
+        traces_in(judge.workspace_id, scope, OuterRef("trace_id")),
+        judge=judge,
+        judge_version=judge.version,
+        chosen=Chosen.RANDOM,
+    )
+    labels = list(drawn.select_related("drawn_agent").defer("note", "judge_reason"))
+    if not labels:
+        return 0, []
+    up_to = _best_bound(labels)
+    least = {
+        agent: LEAST_FRAME * _up_to(judge, TraceFilter(agent_name=agent.name if agent else None), up_to).total
+        for agent in {label.drawn_agent for label in labels}
+    }
+    return up_to, [
+        label for label in labels if label.trace_id <= up_to <= label.drawn_up_to
+        if label.drawn_among >= least[label.drawn_agent]
+    ]  # fmt: skip
+
+
+def _best_bound(labels: Sequence[Label]) -> int:
+    """Traffic grows between draws. An early bound has more labels to use, and a late one covers more traces."""
+    events = sorted([(label.trace_id, -1, 0) for label in labels] + [(x.drawn_up_to, 1, x.drawn_among) for x in labels])
+    usable, choices = 0, []
+    for bound, leaves, traces in events:
+        if leaves > 0:
+            choices.append((min(usable, FEWEST_LABELS), usable * traces, bound))
+        usable -= leaves
+    return max(choices)[-1]
+
+
+def _up_to(judge: Evaluator, scope: TraceFilter, trace_id: int) -> Rate:
+    every = judged_rate(judge, scope)
+    newer = judged_scores(judge, scope).filter(trace_id__gt=trace_id)
+    counts = newer.aggregate(total=Count("trace_id"), passed=Count("trace_id", filter=Q(state=State.PASSED)))
+    total = max(0, every.total - counts["total"])  # Scores may have come between the two queries.
+    return Rate.of(min(total, max(0, every.passed - counts["passed"])), total)

@@ -1,0 +1,151 @@
+"""Reads the failure groups that the score writer keeps: their sizes from the rollups, and their causes from a trace."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import datetime
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from django.db.models import OuterRef, QuerySet, Sum, Value
+
+from decimal_web.clock import DAY, now_us, to_datetime
+from decimal_web.text import shorten
+from evals.review.sampling import traces_in
+from evals.verdicts import figures
+from evals.verdicts.failures import Cause, causes_of
+from evals.verdicts.filters import Text, TraceFilter
+from evals.verdicts.models import Failure, FailureRollup
+from evals.verdicts.scorecard import Scorecard, scorecards
+from traces.models import Trace
+
+EXAMPLES, MOST_STEPS, REASON_LENGTH = 3, 30, 300
+
+
+class Window(msgspec.Struct, kw_only=True):
+    """The part of a trace filter that the rollups answer exactly."""
+
+    days: Annotated[int, msgspec.Meta(ge=0, le=3650, description="1 is the last 24 hours, and 0 all time.")] = 30
+    agent_name: Text | None = None
+    kind: Literal["production", "evaluation"] | None = None
+    environment: Text | None = None
+    version: Text | None = None
+
+    @property
+    def scope(self) -> TraceFilter:
+        return TraceFilter(**{name: getattr(self, name) for name in Window.__struct_fields__})
+
+
+class FailureExample(msgspec.Struct):
+    trace_id: str
+    input_preview: str
+    reason: str
+
+
+class FailureGroup(msgspec.Struct):
+    """`trend` is `count` in equal steps of time. `previous_count` is that of the window before, if there is one."""
+
+    id: int
+    agent_name: str
+    check: str
+    source: str
+    cause: str
+    count: int
+    previous_count: int | None
+    trend: list[int]
+    first_seen: datetime
+    first_version: str
+    examples: list[FailureExample]
+    filter: TraceFilter
+
+
+class Member(NamedTuple):
+    card: Scorecard
+    cause: Cause
+
+    @property
+    def example(self) -> FailureExample:
+        trace, score = self.card.trace, self.card.scores.get((self.cause.check, self.cause.source))
+        reason = shorten(score.reason if score else trace.error_preview, REASON_LENGTH)
+        return FailureExample(trace.public_id, trace.input_preview, reason)
+
+
+def failure_groups(workspace_id: int, scope: TraceFilter, limit: int) -> list[FailureGroup]:
+    """The largest first."""
+    rollups = figures.rollups_in(FailureRollup, workspace_id, scope)
+    sizes = rollups.values_list("group").annotate(size=Sum("traces")).filter(size__gt=0).order_by("-size", "group")
+    counts = {group: int(size) for group, size in sizes[:limit]}
+    if not counts:
+        return []
+    since, _ = scope.time_range()
+    in_scope = Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")), start_us__gte=since or 0)
+    examples = _members(counts, in_scope.order_by("-start_us", "-trace_id"), EXAMPLES)
+    firsts = first_members(workspace_id, counts, scope.but(days=0, version=None))
+    trends, previous = _trends(rollups.filter(group__in=counts), scope), _previous(workspace_id, scope, counts)
+    groups = []
+    for group, count in counts.items():
+        if first := firsts.get(group):  # It may have been emptied since it was counted.
+            trace, cause = first.card.trace, first.cause
+            groups.append(
+                FailureGroup(
+                    id=group,
+                    agent_name=trace.agent.name,
+                    check=cause.check,
+                    source=cause.source,
+                    cause=cause.text,
+                    count=count,
+                    previous_count=previous.get(group, 0) if scope.days else None,
+                    trend=trends[group],
+                    first_seen=trace.started_at,
+                    first_version=trace.version,
+                    examples=[member.example for member in examples[group]],
+                    filter=scope.but(agent_name=trace.agent.name, failure_group=group),
+                )
+            )
+    return groups
+
+
+def first_members(workspace_id: int, groups: Collection[int], scope: TraceFilter) -> dict[int, Member]:
+    """The earliest trace of each group that has any."""
+    in_scope = Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")))
+    return {group: found[0] for group, found in _members(groups, in_scope.order_by("start_us", "trace_id"), 1).items()}
+
+
+def _members(groups: Collection[int], failures: QuerySet[Failure], most: int) -> dict[int, list[Member]]:
+    """The first `most` of `failures` in each group, in three queries for all the groups."""
+    members: dict[int, list[Member]] = defaultdict(list)
+    if not groups:
+        return members
+    heads = [Trace.objects.filter(id__in=failures.filter(group=group).values("trace_id")[:most]) for group in groups]
+    first, *rest = [
+        head.annotate(group=Value(g)).values_list("group", "id") for g, head in zip(groups, heads, strict=True)
+    ]
+    places = set(first.union(*rest, all=True))
+    traces = Trace.objects.filter(id__in={trace_id for _, trace_id in places}).select_related("agent")
+    for card in scorecards(sorted(traces, key=lambda trace: -trace.start_us)):
+        for cause in causes_of(card):
+            if (group := cause.group(card.trace.agent_id), card.trace.id) in places:
+                members[group].append(Member(card, cause))
+    return members
+
+
+def _trends(rollups: QuerySet[FailureRollup], scope: TraceFilter) -> dict[int, list[int]]:
+    rows = figures.totals_by(rollups, ("group", "bucket_us"), ["traces"])
+    size, now = figures.bucket_size(scope) or DAY, now_us()
+    start = scope.time_range()[0] or min([now, *(row["bucket_us"] for row in rows if row["traces"])]) // size * size
+    buckets = (now - start) // size + 1
+    per_step = -(-buckets // MOST_STEPS)
+    steps = -(-buckets // per_step)
+    trends: dict[int, list[int]] = defaultdict(lambda: [0] * steps)
+    for row in rows:
+        step = (row["bucket_us"] - start) // (size * per_step)
+        trends[row["group"]][max(0, min(step, steps - 1))] += row["traces"]
+    return trends
+
+
+def _previous(workspace_id: int, scope: TraceFilter, groups: Collection[int]) -> dict[int, int]:
+    since, _ = scope.time_range()
+    if since is None:
+        return {}
+    before = scope.but(days=0, since=to_datetime(max(0, since - scope.days * DAY)), until=to_datetime(since))
+    rollups = figures.rollups_in(FailureRollup, workspace_id, before).filter(group__in=groups)
+    return {row["group"]: row["traces"] for row in figures.totals_by(rollups, ["group"], ["traces"])}
