@@ -42,7 +42,9 @@ class EvaluatorFilters(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_
         if self.model and all(call.model != self.model for call in trace.llm_calls):
             return f"that called the model {self.model}"
         for key, value in self.metadata.items():
-            if as_text(trace.metadata.get(key)) != as_text(value):
+            # The client's tracers send metadata only as the session's.
+            found = trace.metadata.get(key, (trace.sent.get("session_metadata") or {}).get(key))
+            if as_text(found) != as_text(value):
                 return f"whose metadata has {key} = {as_text(value)}"
         return ""
 

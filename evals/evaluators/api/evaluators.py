@@ -9,7 +9,6 @@ from django.db import transaction
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.clock import to_datetime
 from decimal_web.jobs.views import JobProgress
-from decimal_web.storage import workspace_turn
 from decimal_web.text import Name
 from evals.evaluators import lifecycle
 from evals.evaluators.catalog import TEMPLATES, Template
@@ -169,7 +168,7 @@ def list_evaluators(caller: Caller, query: EvaluatorQuery) -> EvaluatorList:
 @needs(Need.WRITE)
 def add_evaluator(caller: Caller, body: EvaluatorToAdd) -> EvaluatorDetail:
     """Add an evaluator, which scores traces as they arrive."""
-    with workspace_turn(caller.workspace_id):
+    with transaction.atomic():
         evaluator = lifecycle.add_evaluator(caller, body)
         if body.score_existing:
             score_existing(caller, evaluator)
