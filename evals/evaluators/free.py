@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from decimal_web import storage
-from decimal_web.clock import SECOND, now_us
+from decimal_web.clock import SECOND
 from decimal_web.text import shorten
 from evals.evaluators.checks import Check, NotApplicable
 from evals.evaluators.definition import read_definition
-from evals.evaluators.models import Evaluator, Lane, Owed
+from evals.evaluators.models import Evaluator, Lane
 from evals.evaluators.outcomes import Result
-from evals.evaluators.queue import due_debts, workspaces_with_work
+from evals.evaluators.queue import lease_debts, workspaces_with_work
 from evals.evaluators.results import Debt, make_due, settle
 from evals.verdicts.terms import State
 from traces.bodies import read_records
@@ -44,11 +44,7 @@ def take_turns() -> bool:
     """One batch for each workspace that has work due."""
     workspace_ids = workspaces_with_work(Lane.FREE)
     for workspace_id in workspace_ids:
-        with storage.workspace_turn(workspace_id):
-            debts = due_debts(workspace_id, Lane.FREE, BATCH)
-            for chunk in storage.in_chunks([debt.id for debt in debts]):
-                Owed.objects.filter(id__in=chunk).update(due_us=now_us() + LEASE)
-        run_batch(workspace_id, debts)
+        run_batch(workspace_id, lease_debts(workspace_id, Lane.FREE, BATCH, LEASE))
     return bool(workspace_ids)
 
 

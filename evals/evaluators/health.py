@@ -4,11 +4,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 from django.conf import settings
-from django.db.models import Count, Min, Sum
+from django.db.models import Count, Min
 
 from decimal_web.clock import MINUTE, SECOND, now_us
 from evals.evaluators.judges.config import BAD_MODEL, judge_config
-from evals.evaluators.models import JudgeUse, Lane, Owed, Provider
+from evals.evaluators.models import Lane, Owed, Provider
 
 FAILING_AFTER = 5
 
@@ -48,8 +48,3 @@ def backlog(*, judges: bool, workspace_id: int | None = None) -> Backlog:
 def free_checks_are_late(workspace_id: int) -> bool:
     """They take under a second, so this means that no worker is running, or that it is far behind."""
     return Owed.objects.filter(lane=Lane.FREE, workspace_id=workspace_id, due_us__range=(1, now_us() - MINUTE)).exists()
-
-
-def judge_error_count() -> int:
-    """Attempts at a judge call that gave no usable answer, on the whole server and for all time."""
-    return int(JudgeUse.objects.aggregate(errors=Sum("errors"))["errors"] or 0)

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.clock import now_us
+from decimal_web.storage import workspace_turn
 from evals.evaluators.models import Evaluator, Lane, Owed
 from evals.evaluators.results import Debt
 
@@ -17,8 +18,15 @@ def workspaces_with_work(lane: Lane) -> list[int]:
 
 
 def due_debts(workspace_id: int, lane: Lane, limit: int, but: Collection[int] = ()) -> list[Debt]:
-    due = Owed.objects.filter(lane=lane, workspace_id=workspace_id, due_us__lte=now_us()).exclude(id__in=but)
-    return debts_in(due.order_by("due_us")[:limit])
+    return debts_in(_due(workspace_id, lane).exclude(id__in=but)[:limit])
+
+
+def lease_debts(workspace_id: int, lane: Lane, limit: int, lease_us: int) -> list[Debt]:
+    """No other worker takes them until the lease ends."""
+    with workspace_turn(workspace_id):
+        until = now_us() + lease_us
+        Owed.objects.filter(id__in=_due(workspace_id, lane).values("id")[:limit]).update(due_us=until)
+    return debts_in(Owed.objects.filter(lane=lane, workspace_id=workspace_id, due_us=until))
 
 
 def debts_in(owed: QuerySet[Owed]) -> list[Debt]:
@@ -29,3 +37,7 @@ def debts_in(owed: QuerySet[Owed]) -> list[Debt]:
         for key, trace_id, evaluator_id, attempts in rows
         if evaluator_id in evaluators
     ]
+
+
+def _due(workspace_id: int, lane: Lane) -> QuerySet[Owed]:
+    return Owed.objects.filter(lane=lane, workspace_id=workspace_id, due_us__lte=now_us()).order_by("due_us")

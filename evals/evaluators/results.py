@@ -40,9 +40,8 @@ def put_result(card: Scorecard, evaluator: Evaluator, result: Result) -> None:
 def settle(workspace_id: int, outcomes: Sequence[tuple[Debt, Result]]) -> None:
     """Write the results that are still owed. One from before an edit is dropped, and its work is due again."""
     with storage.workspace_turn(workspace_id):
-        # The workspace stays out of this query, where it would tempt the planner away from the key.
-        chunks = storage.in_chunks([debt.id for debt, _ in outcomes])
-        still_owed = {key for chunk in chunks for key in Owed.objects.filter(id__in=chunk).values_list("id", flat=True)}
+        ids = [debt.id for debt, _ in outcomes]
+        still_owed = {key for (key,) in storage.select_in(Owed, ("id",), workspace_id, "id", ids)}
         evaluators = Evaluator.objects.filter(id__in={debt.evaluator.id for debt, _ in outcomes})
         versions = dict(evaluators.values_list("id", "version"))
         current, outdated = [], []

@@ -1,5 +1,6 @@
 """The database's side of judge calls: which to make next, and what follows from each attempt."""
 
+import logging
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -13,12 +14,15 @@ from evals.evaluators.judges import allowance
 from evals.evaluators.judges.attempts import Attempt, Trouble
 from evals.evaluators.judges.config import judge_config
 from evals.evaluators.judges.prompts import Prompt, prompt_for
-from evals.evaluators.models import Lane, Owed, Question
+from evals.evaluators.models import Evaluator, Lane, Owed, Question
 from evals.evaluators.outcomes import ALLOWANCE_USED, NO_JUDGE, Result
 from evals.evaluators.queue import due_debts
 from evals.evaluators.results import Debt, settle
 from evals.verdicts.terms import State
 from traces.bodies import read_records
+from traces.record import Trace
+
+logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 8
 MOST_ATTEMPTS_AT_A_QUESTION = 4
@@ -63,8 +67,7 @@ def calls_for_traces(workspace_id: int, lane: Lane, slots: int, but: Collection[
     wanted, outcomes = [], []
     for trace_id, trace in read_records({debt.trace_id for debt in debts}):
         for debt in (debt for debt in debts if debt.trace_id == trace_id):
-            definition = debt.evaluator.definition
-            prepared = definition.skip(trace) or prompt_for(definition, trace)
+            prepared = _prepare(debt.evaluator, trace)
             if isinstance(prepared, Result):
                 outcomes.append((debt, prepared))
             elif cause:
@@ -97,6 +100,15 @@ def record_attempts(workspace_id: int, attempts: Sequence[tuple[Call, Attempt]])
                 Owed.objects.filter(id=owner.id).update(due_us=due, attempts=made)
         if outcomes:
             settle(workspace_id, outcomes)
+
+
+def _prepare(evaluator: Evaluator, trace: Trace) -> Prompt | Result:
+    """Never raises, so that no one trace can hold up the queue."""
+    try:
+        return evaluator.definition.skip(trace) or prompt_for(evaluator.definition, trace)
+    except Exception as error:
+        logger.exception("No prompt could be made of trace %s.", trace.id)
+        return Result(State.ERROR, f"No prompt could be made of the trace ({type(error).__name__}).")
 
 
 def _answer(question: Question, result: Result) -> None:

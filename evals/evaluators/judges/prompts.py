@@ -25,8 +25,10 @@ your answer, the rubric does not apply.
 
 Reply with one JSON object and nothing else, with these keys in this order:
 "reason": one or two sentences that name what you found in this run.
-"applies": false if the rubric does not apply to this run, else true.
-"score": from 0 to 1, where 1 is good. Give 1 to a clear pass and 0 to a clear fail."""
+"applies": true, whether the run passes or fails. Only if the rubric does not apply to it is this not true.
+"score": from 0 to 1, where 1 is good. Give 1 to a clear pass and 0 to a clear fail.
+
+The form is {{"reason": "...", "applies": true, "score": ...}}"""
 
 _PLACEHOLDER = re.compile(r"\{(input|output|context|tool_calls|expected)\}")
 _NAMES: dict[Part, str] = {

@@ -8,11 +8,11 @@ from decimal_web.accounts.models import Role, Workspace
 from decimal_web.clock import DAY, SECOND, now_us
 from decimal_web.jobs.tasks import run_jobs
 from evals.evaluators.estimates import calls_for_new_traces
-from evals.evaluators.health import backlog, judge_error_count
+from evals.evaluators.health import backlog
 from evals.evaluators.judges import allowance
 from evals.evaluators.judges.calls import MOST_ATTEMPTS
 from evals.evaluators.judges.dispatcher import Dispatcher
-from evals.evaluators.models import Owed, Question
+from evals.evaluators.models import JudgeUse, Owed, Question
 from evals.evaluators.tasks import run_judges
 from evals.verdicts.models import Score
 from tests.conftest import Api
@@ -98,7 +98,7 @@ def test_server_errors_back_off_and_end_as_an_error(api, add, work, later, marks
     assert waits[-1] > 40 * SECOND > 2 * SECOND > waits[0]
     later()
     assert (marks(trace), status(api)["health"]["state"]) == ({"relevance": "error"}, "failing")
-    assert (status(api)["allowance"]["used"], judge_error_count()) == (0, MOST_ATTEMPTS)
+    assert (status(api)["allowance"]["used"], JudgeUse.objects.get().errors) == (0, MOST_ATTEMPTS)
 
 
 def test_a_time_out_is_tried_again(api, add, work, later, marks, provider, settings):
