@@ -1,5 +1,6 @@
 """Errors that no view answered: JSON for programs, and a page for people."""
 
+import logging
 from collections.abc import Callable
 
 from django.conf import settings
@@ -9,6 +10,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
 from decimal_web.pages import is_htmx
+
+logger = logging.getLogger(__name__)
 
 
 def for_programs(request: HttpRequest) -> bool:
@@ -67,5 +70,6 @@ class ErrorPages:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OperationalError | InterfaceError):
+            logger.error("The database is not available: %s", error)
             return error_response(request, 503, "The database is busy or not available. Try again in a moment.")
         return None

@@ -6,6 +6,7 @@ import traceback
 from typing import Any
 
 from django.conf import settings
+from django.db import InterfaceError, OperationalError
 
 SECRETS = re.compile(r"dai_sk_\w+|(?<=://)[^/@\s]*:[^/@\s]+(?=@)")  # A key, or the password in a URL.
 
@@ -19,6 +20,8 @@ class DiscreetFormatter(logging.Formatter):
             record.args = ()
         elif record.name == "celery.app.trace" and record.exc_info:
             record.msg, record.args = f"The loop {getattr(record, 'data', {}).get('name')} failed.", ()
+            if isinstance(error := record.exc_info[1], OperationalError | InterfaceError):  # Every loop meets it.
+                record.msg, record.exc_info = f"{record.msg} The database is not available: {error}", None
         record.exc_text = None
         return SECRETS.sub("[hidden]", super().format(record))
 

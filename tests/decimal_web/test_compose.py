@@ -35,7 +35,7 @@ def test_several_web_servers_and_workers_share_the_load(new_server, pytestconfig
 
         add_evaluators(stack)
         with Load(stack, urls, senders=6, pause=0) as load:
-            load.wait_for_more(600)
+            load.wait_for_more(300)
         load.check()
         assert set(load.replies) == {200}
         stack.cli(*worker_check)

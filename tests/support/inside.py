@@ -37,6 +37,15 @@ def admit(new_workspace):
         }
 
 
+def load_some_samples():
+    from decimal_web.prepare import prepare
+    from evals.dashboard.samples.loading import load_step, start_loading
+
+    prepare()
+    load_step(start_loading(None)[1])
+    admit(new_workspace=False)
+
+
 def run_step(loop):
     return import_string(loop).step()
 
