@@ -5,6 +5,7 @@ from msgspec import Meta
 from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, Outcome
 from evals.verdicts.terms import Area
+from traces.formats.patterns import compiled
 from traces.record import Trace
 
 
@@ -22,12 +23,12 @@ class RegexMatch(Check):
     case_sensitive: shared.CaseSensitive = True
 
     def __post_init__(self) -> None:
-        shared.compiled(self.pattern, self.case_sensitive)
+        compiled(self.pattern, self.case_sensitive)
 
     def evaluate(self, trace: Trace) -> Outcome:
         if not shared.has_answer(trace):
             return shared.nothing_to_search(trace) if self.forbidden else shared.answer_missing(trace)
-        match = shared.sure_match(shared.compiled(self.pattern, self.case_sensitive), trace)
+        match = shared.sure_match(compiled(self.pattern, self.case_sensitive), trace)
         if match is not None:
             return Graded.from_bool(
                 not self.forbidden, f"{shared.quoted(match)} matches {shared.quoted(self.pattern)}."

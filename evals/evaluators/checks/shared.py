@@ -1,10 +1,8 @@
-"""What several checks have in common: kinds of setting, users' patterns, and answers that cannot be judged."""
+"""What several checks have in common: kinds of setting, wording, and answers that cannot be judged."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Annotated, Any
 
-import re2
 from msgspec import Meta
 
 from decimal_web.text import shorten
@@ -73,20 +71,6 @@ def phrases_in(text: str, phrases: Sequence[str], case_sensitive: bool) -> list[
     # Models write a curly apostrophe where people type a straight one.
     folded = text.casefold().replace("’", "'")
     return [phrase for phrase in phrases if phrase.casefold().replace("’", "'") in folded]
-
-
-@lru_cache(maxsize=512)
-def compiled(pattern: str, case_sensitive: bool = True) -> Any:
-    """A user's pattern in RE2, which takes linear time whatever the pattern."""
-    options = re2.Options()
-    options.log_errors, options.never_capture, options.case_sensitive = False, True, case_sensitive
-    try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace")
-        raise ValueError(
-            f"The pattern {quoted(pattern)} is not valid ({cause}). RE2 has no look-around and no backreferences."
-        ) from None
 
 
 def sure_match(pattern: Any, trace: Trace) -> str | None:

@@ -6,6 +6,7 @@ from msgspec import Meta
 from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, Outcome
 from evals.verdicts.terms import Area
+from traces.formats.patterns import compiled
 from traces.record import Trace
 
 _HEADING = re.compile(r"^[^\w\n]{0,12}(?:\d{1,2}[.)][ *_]{1,4})?([^\n]*)", re.MULTILINE)
@@ -29,7 +30,7 @@ class SkillOutputCheck(Check):
 
     def __post_init__(self) -> None:
         for pattern in self.required_patterns:
-            shared.compiled(pattern)
+            compiled(pattern)
 
     def evaluate(self, trace: Trace) -> Outcome:
         if not shared.has_answer(trace):
@@ -37,7 +38,7 @@ class SkillOutputCheck(Check):
         answer = shared.known_answer(trace).strip()
         lacks = [f"the section {shared.quoted(section)}" for section in self._missing_sections(answer)]
         for pattern in self.required_patterns:
-            if shared.sure_match(shared.compiled(pattern), trace) is None:
+            if shared.sure_match(compiled(pattern), trace) is None:
                 lacks.append(f"a match for {shared.quoted(pattern)}")
         if len(answer) < self.min_length:
             lacks.append(f"length ({len(answer):,} of {self.min_length:,} characters)")

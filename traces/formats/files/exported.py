@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from decimal_web.errors import Invalid
-from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import check_depth, convert
 from traces.formats.sdk_wire import ShortText
 from traces.formats.values import LATEST_US, check_trace_limits, hex_id, read_name
@@ -14,12 +13,11 @@ from traces.record import Trace
 
 MARK = "decimal_web_export"
 Training = Literal["keep", "repair", "replay", "drop"]
-ScoreName = Annotated[str, msgspec.Meta(min_length=1, max_length=NAME_LENGTH)]
 
 
 class ExportedScore(msgspec.Struct):
-    name: ScoreName
-    source: ScoreName
+    name: ShortText
+    source: ShortText
     state: ShortText  # passed, failed, or the cause of having no score
     score: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     area: ShortText = ""  # Blank on a compatibility score.
