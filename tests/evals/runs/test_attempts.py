@@ -45,8 +45,8 @@ def test_each_expectation_gives_its_kind(api, work):
         case = cases[f"case {index}"]
         assert (case["outcome"], [f["kind"] for f in case["result"]["failures"]]) == (outcome, kinds), index
     run = api.get(f"runs/{run_id}").json()
-    assert (run["scoring"], run["joined"], run["pass_rate"]["total"]) == (0, 0, 12)
-    assert api.get("traces/eval/stats").json()["verdict_breakdown"] == {"pass": 4, "fail": 8, "review": 0}
+    assert (run["scoring"], run["joined"], run["pass_rate"]["total"]) == (0, 0, 11)
+    assert api.get("traces/eval/stats").json()["verdict_breakdown"] == {"pass": 4, "fail": 7, "review": 0}
 
 
 def test_turns_after_a_crash_are_not_run(api, work):

@@ -55,7 +55,8 @@ config = agent_config("support")
 agent = Agent(name="support", instructions=config.instructions, tools=config.tools, model=Scripted())
 cases = [{"input": text} for text in ("I want a refund", "Can I get a refund?", "Hello")]
 reports = []
-for setup in [{}, {"prompt_version": 2}, {"exclude_skills": ["refunds"]}, {}, {"prompt_version": 9}, {"exclude_skills": ["x"]}]:
+unknown = [{"prompt_version": 9}, {"exclude_skills": ["x"]}]
+for setup in [{}, {"prompt_version": 2}, {"exclude_skills": ["refunds"]}, {}, *unknown]:
     try:
         reports.append(decimalai.evaluate(agent, cases, [thanks, knows_the_policy, breaks], **setup).summary)
     except decimalai.EvaluationNotApplied as refusal:
