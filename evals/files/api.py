@@ -89,7 +89,8 @@ def import_bulk(request: HttpRequest, caller: Caller) -> ImportReceipt:
 def _receipt(report: ImportReport, judge_calls: int, judge: bool, notes: list[str]) -> ImportReceipt:
     if judge_calls and not judge:
         notes = [*notes, f"Judging these traces takes {judge_calls:,} calls, which were not made without `judge`."]
-    return ImportReceipt(*msgspec.structs.astuple(report), judge_calls, judge and judge_calls > 0, notes)
+    judged = judge and judge_calls > 0
+    return ImportReceipt(**msgspec.structs.asdict(report), judge_calls=judge_calls, judged=judged, notes=notes)
 
 
 @needs(Need.WRITE)

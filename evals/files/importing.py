@@ -67,7 +67,8 @@ class Importer:
     report: ImportReport = field(default_factory=ImportReport)
 
     def store(self, batch: list[Entry]) -> None:
-        traces, exports = [], {}
+        traces = []
+        exports: dict[str, ExportedTrace] = {}
         for line, content, problem in batch:
             if isinstance(content, wire.Batch):
                 self._store_otlp(line, content)

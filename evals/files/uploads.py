@@ -26,7 +26,7 @@ def check_size(size: int) -> None:
         raise TooLarge(f"The file is larger than {FILE_BYTES // MIB // 1024} GiB, which is the limit. Split it.")
 
 
-def uploaded_file(request: HttpRequest) -> UploadedFile:
+def uploaded_file(request: HttpRequest) -> "UploadedFile[bytes]":
     """Call this before anything else reads the form, so that an oversized request is refused unread."""
     check_size(int(request.META.get("CONTENT_LENGTH") or 0) - MIB)  # Less room for the rest of the form.
     try:
@@ -39,7 +39,7 @@ def uploaded_file(request: HttpRequest) -> UploadedFile:
     return file
 
 
-def save_upload(workspace_id: int, file: UploadedFile, options: ReadOptions) -> Upload:
+def save_upload(workspace_id: int, file: "UploadedFile[bytes]", options: ReadOptions) -> Upload:
     name = without_nul(shorten(file.name or "", NAME_LENGTH))
     with transaction.atomic():
         upload = Upload.objects.create(
