@@ -39,7 +39,7 @@ def llama_server(program, model):
 
 
 def judge(server, text):
-    """Prints what came of it, and returns whether the model's reply could be read."""
+    """Prints what came of it, and returns whether it got a score."""
     path = f"traces/{server.client.post('traces', json=sent_trace(final_output_preview=text)).json()['id']}"
 
     def causes():
@@ -50,7 +50,7 @@ def judge(server, text):
     call = server.client.get(f"{path}/judge-calls").json()["calls"].get("relevance", {})
     print(f"{text!r}: {', '.join(causes()) or server.client.get(path).json()['eval_verdict']}")
     print(f"  {call.get('input_tokens')} tokens in, {call.get('output_tokens')} out: {call.get('reply')!r:.400}")
-    return causes() != ["error"]
+    return not causes()
 
 
 def main():
@@ -67,8 +67,8 @@ def main():
         Server(DECIMAL_JUDGE_BASE_URL=url, **settings) as server,
     ):
         server.client.post("evaluators", json={"template_id": "relevance"}).raise_for_status()
-        read = [judge(server, text) for text in ANSWERS]
-    raise SystemExit(0 if any(read) else "None of the model's replies could be read.")
+        scored = [judge(server, text) for text in ANSWERS]
+    raise SystemExit(0 if any(scored) else "No trace got a score.")
 
 
 if __name__ == "__main__":

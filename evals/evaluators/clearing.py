@@ -34,7 +34,7 @@ def clear_marks(
 ) -> Job | None:
     """The newest are cleared at once. Returns the job that clears the rest, if there may be any."""
     versions = EvaluatorVersion.objects.filter(
-        workspace_id=evaluator.workspace_id, agent_id=evaluator.agent_id, name=evaluator.name
+        workspace_id=evaluator.workspace_id, agent=evaluator.agent, name=evaluator.name
     )
     clearing = Clearing(
         only_agent_id or evaluator.agent_id,

@@ -77,7 +77,7 @@ def _setting_field(field: inspect.Field, settings: dict[str, Any]) -> SettingFie
             about, shape = (shape.extra_json_schema or {}) | about, shape.type
         else:
             nullable, shape = True, next(each for each in shape.types if not isinstance(each, inspect.NoneType))
-    default = None if field.default is inspect.NODEFAULT else field.default
+    default = None if field.default is msgspec.NODEFAULT else field.default
     label, kind = about.get("title", field.name), _KINDS[type(shape)]
     value = settings.get(field.name, default)
     return SettingField(field.name, label, about.get("description", ""), kind, field.required, nullable, value)

@@ -14,6 +14,7 @@ from evals.evaluators.models import Evaluator, Owed
 from evals.evaluators.versions import save_new_version
 from evals.verdicts.terms import SCORED, State
 from traces.agents.lookup import ensure_agent
+from traces.agents.models import Agent
 
 
 def add_evaluator(caller: Caller, new: NewEvaluator) -> Evaluator:
@@ -22,7 +23,7 @@ def add_evaluator(caller: Caller, new: NewEvaluator) -> Evaluator:
     wanted_name = new.name or template.name
     with workspace_turn(caller.workspace_id):
         agent = ensure_agent(caller.workspace_id, new.agent_name) if new.agent_name else None
-        name, ending = _free_name(caller.workspace_id, agent.id if agent else None, wanted_name)
+        name, ending = _free_name(caller.workspace_id, agent, wanted_name)
         title = f"{template.title} {ending.lstrip('-')}".strip() if wanted_name == template.id else name
         evaluator = Evaluator(
             workspace_id=caller.workspace_id,
@@ -89,9 +90,9 @@ def _cancel_work(evaluator: Evaluator) -> bool:
     return Owed.objects.filter(evaluator=evaluator).delete()[0] > 0
 
 
-def _free_name(workspace_id: int, agent_id: int | None, wanted: str) -> tuple[str, str]:
+def _free_name(workspace_id: int, agent: Agent | None, wanted: str) -> tuple[str, str]:
     """The name, and the ending that made it unique."""
-    taken = set(Evaluator.objects.filter(workspace_id=workspace_id, agent_id=agent_id).values_list("name", flat=True))
+    taken = set(Evaluator.objects.filter(workspace_id=workspace_id, agent=agent).values_list("name", flat=True))
     endings = (f"-{number}" if number > 1 else "" for number in count(1))
     names = ((wanted[: NAME_LENGTH - len(ending)] + ending, ending) for ending in endings)
     return next(pair for pair in names if pair[0] not in taken)

@@ -9,7 +9,7 @@ from decimal_web.storage import workspace_turn
 from decimal_web.text import Name, shorten
 from evals.evaluators.catalog import area_of_grade
 from evals.evaluators.models import RegisteredCheck
-from traces.agents.lookup import ensure_agent_ids
+from traces.agents.lookup import ensure_agent
 
 
 class CheckToRegister(msgspec.Struct):
@@ -22,11 +22,11 @@ class CheckToRegister(msgspec.Struct):
 
 def register_checks(workspace_id: int, checks: Sequence[CheckToRegister]) -> list[RegisteredCheck]:
     with workspace_turn(workspace_id):
-        agent_ids = ensure_agent_ids(workspace_id, {check.agent_name for check in checks if check.agent_name})
+        agents = {name: ensure_agent(workspace_id, name) for name in {check.agent_name for check in checks} if name}
         return [
             RegisteredCheck.objects.update_or_create(
                 workspace_id=workspace_id,
-                agent_id=agent_ids.get(check.agent_name or ""),
+                agent=agents.get(check.agent_name or ""),
                 name=check.name,
                 defaults={
                     "area": area_of_grade(check.name, check.category or ""),
