@@ -5,7 +5,7 @@ from typing import IO
 
 from decimal_web.errors import Invalid
 from evals.runs.cases import ALIASES, CASE_FIELDS, Script, read_case
-from evals.runs.json_rows import JsonRow, read_json_rows, starts_as_json
+from traces.formats.files.json_values import Value, is_json, read_values
 from traces.formats.files.tables import read_table
 
 PROBLEMS_SHOWN = 10
@@ -15,7 +15,7 @@ def read_cases(file: IO[bytes]) -> list[Script]:
     """`file` is seekable. One bad line refuses the file, since a run with a case missing would still look whole."""
     cases, problems = [], []
     lines_by_id: dict[str, int] = {}
-    for line, row, problem in read_json_rows(file) if starts_as_json(file) else _table_rows(file):
+    for line, row, problem in read_values(file) if is_json(file, "utf-8") else _table_rows(file):
         try:
             if problem:
                 raise Invalid(problem)
@@ -33,10 +33,10 @@ def read_cases(file: IO[bytes]) -> list[Script]:
     return cases
 
 
-def _table_rows(file: IO[bytes]) -> Iterator[JsonRow]:
+def _table_rows(file: IO[bytes]) -> Iterator[Value]:
     file.seek(0)
     table = read_table(file, {*CASE_FIELDS, *ALIASES})
     if not {"input", "turns"} & table.columns.keys():
         names = ", ".join(list(table.columns.values())[:10])
         raise Invalid(f"The file is neither JSON Lines nor a table with an `input` column. Its columns are: {names}.")
-    return (JsonRow(*row) for row in table.rows)
+    return (Value(*row) for row in table.rows)

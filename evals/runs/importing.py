@@ -9,12 +9,12 @@ from typing import IO, NamedTuple
 import msgspec
 
 from decimal_web.clock import now_us
-from decimal_web.errors import Invalid
+from decimal_web.errors import Invalid, Refusal
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
+from decimal_web.text import check_depth
 from evals.ingest.store import pack, store_packed
 from evals.runs import pipecat
-from evals.runs.json_rows import read_json_rows
 from evals.runs.masking import masked_structs
 from evals.runs.models import Run
 from evals.runs.results import CaseOutcome, CaseResult
@@ -30,6 +30,8 @@ from evals.runs.store import (
     start_run,
 )
 from traces import record
+from traces.formats.files.json_values import read_values
+from traces.formats.values import check_trace_limits
 
 BATCH = 200
 ERRORS_SHOWN = 100
@@ -65,10 +67,14 @@ def import_pipecat(
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[str, CaseResult] | UnreadLine]:
-    for line, row, problem in read_json_rows(file):
+    for line, row, problem in read_values(file):
         try:
-            yield UnreadLine(line, problem) if problem else (digest(row), pipecat.read_result(row))
-        except Invalid as error:
+            if problem:
+                raise Invalid(problem)
+            check_depth(row)
+            check_trace_limits(size=len(msgspec.json.encode(row)))
+            yield digest(row), pipecat.read_result(row)
+        except Refusal as error:
             yield UnreadLine(line, str(error))
 
 

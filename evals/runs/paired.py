@@ -35,8 +35,8 @@ class PairedTest(msgspec.Struct):
         if flips < FEWEST_FLIPS:
             return f"{counts} That is too few to tell: at least {FEWEST_FLIPS} cases must change, all the same way."
         p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
-        chance = "Chance could explain that" if self.conclusion == "no clear difference" else "Chance is unlikely"
-        return f"{counts} {chance} (exact McNemar test, {p_value})."
+        chance = "could well be" if self.conclusion == "no clear difference" else "is unlikely to be"
+        return f"{counts} That {chance} chance (exact McNemar test, {p_value})."
 
 
 def points(difference: float | None) -> str:

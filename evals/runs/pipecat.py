@@ -8,6 +8,7 @@ import msgspec
 
 from decimal_web.errors import Invalid
 from decimal_web.text import as_text, convert
+from evals.runs.kinds import is_setup_failure
 from evals.runs.results import (
     CaseFailure,
     CaseOutcome,
@@ -150,6 +151,11 @@ def _read_script(line: _Scripted, result: CaseResult) -> CaseOutcome:
         for f in line.failures or []
     ]
     result.turns = [_turn(turn, index) for index, turn in enumerate(line.turns or [])]
+    unchecked = {(f.turn_index, f.expectation_index) for f in result.failures if is_setup_failure(f.kind)}
+    for turn in result.turns:
+        for expectation in turn.expectations:
+            if (turn.turn_index, expectation.expectation_index) in unchecked:
+                expectation.passed = None
     _add_words(result)
     flawless = not result.failures and all(turn.status != "failed" for turn in result.turns)
     return CaseOutcome.PASSED if line.passed and flawless else outcome_of_failures(result.failures)

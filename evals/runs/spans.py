@@ -6,9 +6,8 @@ from decimal_web.text import as_text
 from evals.runs.expectations import AgentReply, Attempt
 from evals.runs.results import UsedTool
 from evals.runs.store import digest
+from traces.formats.otlp.conventions.runs import SCOPE
 from traces.record import Span, Trace
-
-SCOPE = "decimal-web.run"
 
 
 def spans_of(attempt: Attempt) -> list[Span]:

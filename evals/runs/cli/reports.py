@@ -70,16 +70,14 @@ class GateReport:
             parts += self._against_baseline(self.comparison)
         rows = [f"| {rule} | **{result.label}** | {_text(detail)} |" for rule, result, detail in self.rulings]
         parts.append("\n".join(["| Rule | Result | Why |", "|---|---|---|", *rows]))
+        newly, newly_count = [], self.comparison.newly_failing if self.comparison else 0
         if self.comparison:
-            newly = [
-                (case.name, case.candidate.url, case.candidate.reason)
-                for case in self.comparison.cases
-                if case.candidate
-            ]
-            parts += self._listing("Newly failing", newly, self.comparison.newly_failing)
-        for outcome in ("failed", "errored") if self.run else ():
-            found = [(case.name, case.url, case.reason) for case in self.cases if case.outcome == outcome]
-            parts += self._listing(outcome.capitalize(), found, self.run.cases[outcome] if self.run else 0)
+            newly = [(c.name, c.candidate.url, c.candidate.reason) for c in self.comparison.cases if c.candidate]
+        parts += self._listing("Newly failing", newly, newly_count)
+        for outcome, count in self.run.cases.items() if self.run else ():
+            if outcome == "errored" or (outcome == "failed" and count > newly_count):
+                found = [(case.name, case.url, case.reason) for case in self.cases if case.outcome == outcome]
+                parts += self._listing(outcome.capitalize(), found, count)
         return "\n\n".join(parts)
 
     def junit(self) -> bytes:

@@ -37,13 +37,13 @@ def test_a_bracketed_text_is_not_a_list():
         ("", "empty"),
         ("input\n", "no cases"),
         ("question,answer\na,b\n", "`input` column"),
-        ('{"input": "a"}\n{"input": "b', "Line 2: It looks cut off"),
+        ('{"input": "a"}\n{"input": "b', "Line 2: This is not valid JSON"),
         ('{"input": "a"}\n{"expected": "b"}', "Line 2: `input` is missing"),
         ('{"id": 1, "input": "a"}\n{"id": "1", "input": "b"}', "on line 1 too"),
         ('{"turns": [{"input": "a", "contians": "b"}]}', "Turn 1: `contians` is not a field"),
         ('{"turns": ["a"], "contains": "b"}', "inside a turn"),
         ('{"input": "a", "tool": {"name": "t", "arguments": {}}}', "unknown field `arguments`"),
-        ("[1]", "must be an object"),
+        ('{"input": "a"}\n1', "must be an object"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_line_and_cause(text, message):

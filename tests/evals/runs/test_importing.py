@@ -50,6 +50,11 @@ def test_each_line_is_read_as_its_record_says(name):
             assert [failure.kind for failure in result.failures] == record["failure_kinds"]
 
 
+def test_an_expectation_that_a_broken_judge_left_open_is_not_a_failed_check(api):
+    run = upload(api, sample_lines("scripted.results.jsonl")[8:9]).json()
+    assert [(check["failed"], check["unscored"]) for check in run["checks"]] == [(0, 1)]
+
+
 def test_a_trace_is_not_taken_for_a_result():
     assert not is_pipecat_result(sdk_sample("trace-generic"))
 
@@ -64,7 +69,7 @@ def test_a_cut_off_line_is_reported_and_the_whole_file_adds_only_its_trace(api):
     whole = (PIPECAT / "repeat.results.jsonl").read_bytes()
     run = upload(api, whole[:-300]).json()
     assert (run["added"], run["unread_lines"], run["errors"][0]["line"]) == (5, 1, 6)
-    assert "cut off" in run["errors"][0]["detail"]
+    assert "not valid JSON" in run["errors"][0]["detail"]
     assert upload(api, whole).json()["added"] == 6
     assert verdicts(api) == {"pass": 5, "fail": 1, "review": 0}
     assert api.delete(f"runs/{run['id']}").status_code == 200
