@@ -11,10 +11,13 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import connection, transaction
-from django.db.models import Model
+from django.db.models import BooleanField, Model
+from django.db.models.base import ModelState
 
 T = TypeVar("T")
+M = TypeVar("M", bound=Model)
 Rows = Sequence[Sequence[Any]]
+_TRUTH = {0: False, 1: True, None: None}
 
 
 def on_postgres() -> bool:
@@ -64,13 +67,30 @@ def select_in(
     model: type[Model], columns: Sequence[str], workspace_id: int, key: str, values: Collection[Any]
 ) -> list[Any]:
     """Tuples of `columns`, from the workspace's rows whose `key` is among `values`."""
-    select = f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE workspace_id = %s AND "{key}"'
-    rows = []
-    with connection.cursor() as cursor:
-        for chunk in in_chunks(values):
-            cursor.execute(f"{select} IN ({', '.join(['%s'] * len(chunk))})", [workspace_id, *chunk])
-            rows += cursor.fetchall()
-    return rows
+    # The plus keeps a planner without statistics from walking the whole workspace in place of the primary key.
+    workspace = "+workspace_id" if key == "id" else "workspace_id"
+    select = f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {workspace} = %s AND "{key}"'
+    return _select(select, [workspace_id], values)
+
+
+def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
+    """The rows whose `key` is among `values`, in a third of the time that the ORM takes."""
+    columns, database = columns_of(model), connection.alias
+    flags = [field.attname for field in model._meta.concrete_fields if isinstance(field, BooleanField)]
+    objects = []
+    for row in _select(f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE "{key}"', [], values):
+        fields = dict(zip(columns, row, strict=True))
+        for flag in flags:  # SQLite gives 0 and 1.
+            fields[flag] = _TRUTH[fields[flag]]
+        instance = _instance(model, fields)
+        instance._state.adding, instance._state.db = False, database
+        objects.append(instance)
+    return objects
+
+
+def new(model: type[M], **fields: Any) -> M:
+    """As `model(**fields)` with columns' names and constant defaults, in a tenth of the time."""
+    return _instance(model, _defaults(model) | fields)
 
 
 def reserve_ids(model: type[Model], count: int) -> Sequence[int]:
@@ -117,6 +137,27 @@ def delete(model: type[Model], keys: Sequence[str], rows: Rows) -> None:
     """Each row holds the values of `keys`. Nothing cascades."""
     match = " AND ".join(f'"{key}" = %s' for key in keys)
     _execute_many(f"DELETE FROM {model._meta.db_table} WHERE {match}", rows)
+
+
+def _select(sql: str, parameters: list[Any], values: Collection[Any]) -> list[Any]:
+    rows = []
+    for chunk in in_chunks(values):
+        with connection.cursor() as cursor:
+            cursor.execute(f"{sql} IN ({', '.join(['%s'] * len(chunk))})", parameters + chunk)
+            rows += cursor.fetchall()
+    return rows
+
+
+def _instance(model: type[M], fields: dict[str, Any]) -> M:
+    instance = object.__new__(model)
+    instance.__dict__ = fields
+    instance._state = ModelState()
+    return instance
+
+
+@cache
+def _defaults(model: type[Model]) -> dict[str, Any]:
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
 
 
 def _execute_many(sql: str, rows: Rows) -> None:

@@ -1,10 +1,12 @@
 """Which of an agent's traces a dataset takes, and why it leaves the others out."""
 
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from decimal_web import storage
 from decimal_web.errors import Invalid
 from decimal_web.text import Name, as_text, convert
 from evals.compatibility.scoring import Scorer
@@ -82,7 +84,7 @@ def select(rule: Rule, traces: list[Trace], tally: Tally) -> Iterator[tuple[Row,
     ids = [trace.id for trace in traces]
     if traces and rule.allowed(list(TrainingVerdict)):
         Scorer(traces[0].agent).update(ids)
-        traces = list(Trace.objects.filter(id__in=ids).order_by("-start_us", "-id"))
+        traces = sorted(storage.load(Trace, "id", ids), key=attrgetter("start_us", "id"), reverse=True)
     waiting = set(Score.objects.filter(trace_id__in=ids, state=State.WAITING).values_list("trace_id", flat=True))
     admitted = {}
     for trace in traces:

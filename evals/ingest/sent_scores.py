@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from decimal_web import storage
 from decimal_web.text import without_nul
 from evals.evaluators.catalog import area_of_grade
 from evals.ingest.policy import masked
@@ -36,7 +37,8 @@ def _score(sent: SentScore, *, pushed: bool) -> Score:
         state = State.ERROR
     else:
         state = State.PASSED if (sent.score >= PASS_MARK if sent.passed is None else sent.passed) else State.FAILED
-    return Score(
+    return storage.new(
+        Score,
         name=without_nul(sent.name),
         # A sender cannot speak for this server's own checks.
         source="sdk" if sent.source in SERVER_SOURCES else without_nul(sent.source),

@@ -75,7 +75,7 @@ def _write(workspace_id: int, added: dict[int, Packed], replaced: dict[int, Pack
     with changing(workspace_id, replaced) as changes:
         to_check = _replace_rows(changes, replaced) | added.keys()
         for row_id, packed in added.items():
-            changes.add(Trace(id=row_id, workspace_id=workspace_id, received_us=now, **packed.facts))
+            changes.add(storage.new(Trace, id=row_id, workspace_id=workspace_id, received_us=now, **packed.facts))
         cards = [(card, written[card.trace.id].record) for card in changes]
         for card, trace in cards:
             card.trace.agent_id = agent_ids[without_nul(trace.agent)]

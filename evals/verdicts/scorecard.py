@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from decimal_web.storage import in_chunks
+from decimal_web import storage
 from decimal_web.text import without_nul
 from evals.verdicts import rules
 from evals.verdicts.builtins import built_in_values
@@ -96,7 +96,6 @@ class Scorecard:
 def scorecards(traces: Collection[Trace]) -> list[Scorecard]:
     """For reading. To change one, use `evals.verdicts.writer.changing`."""
     cards = {trace.id: Scorecard(trace) for trace in traces}
-    for chunk in in_chunks(cards):
-        for score in Score.objects.filter(trace_id__in=chunk):
-            cards[score.trace_id].scores[score.name, score.source] = score
+    for score in storage.load(Score, "trace_id", cards):
+        cards[score.trace_id].scores[score.name, score.source] = score
     return list(cards.values())

@@ -61,7 +61,7 @@ def _recount(workspace_id: int, day: int, advance: Callable[[int], Any]) -> tupl
     columns = storage.columns_of(Trace)
     ids = Trace.objects.filter(workspace_id=workspace_id, start_us__gte=day, start_us__lt=day + DAY)
     for chunk in storage.in_chunks(sorted(ids.values_list("id", flat=True))):
-        for card in scorecards(list(Trace.objects.filter(id__in=chunk))):
+        for card in scorecards(storage.load(Trace, "id", chunk)):
             tally.add(card)
             stored = [getattr(card.trace, column) for column in columns]
             card.conclude()

@@ -45,7 +45,7 @@ class Changes:
         self._failures: set[tuple[int, int, int]] = set()
         self._afterwards: list[Callable[[], None]] = []
         # The workspace is checked here and not in SQL, where it would tempt the planner away from the key.
-        rows = [row for chunk in storage.in_chunks(trace_ids) for row in Trace.objects.filter(id__in=chunk)]
+        rows = storage.load(Trace, "id", trace_ids)
         for card in scorecards([row for row in rows if row.workspace_id == workspace_id]):
             self._cards[card.trace.id] = card
             self._stored[card.trace.id] = _trace_values(card.trace)

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from traces.formats.otlp.attributes import decoded
 from traces.formats.patterns import compiled
 from traces.formats.sensitive import Found, find_cards, find_emails, find_secrets
 from traces.record import Part
@@ -42,7 +43,7 @@ class Masker:
         """A copy of a record, of a part of one, or of a JSON value."""
         masked: Any = value
         if isinstance(value, str):
-            masked = self.text(value)
+            masked = self._string(value)
         elif isinstance(value, int) and value >= _SHORTEST_CARD:
             masked = value if (text := self.text(str(value))) == str(value) else text
         elif isinstance(value, list):
@@ -52,6 +53,14 @@ class Masker:
         elif isinstance(value, Part):
             masked = type(value)(**self._fields(msgspec.structs.asdict(value)))
         return masked  # type: ignore[no-any-return]
+
+    def _string(self, text: str) -> str:
+        """JSON text is masked as what it holds: an escape such as `\\n` would hide the edge of a match."""
+        parsed = decoded(text)
+        if parsed is text:
+            return self.text(text)
+        masked = self.mask(parsed)
+        return text if masked == parsed else msgspec.json.encode(masked).decode()
 
     def _entry(self, key: str, value: Any) -> Any:
         if isinstance(value, str) and key.lower().endswith(

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import msgspec
@@ -16,6 +17,7 @@ POLICY = {"mask": ["emails", "cards", "secrets"], "mask_patterns": [r"CUST-\d{6}
 def test_masking_reaches_every_text_before_it_is_stored(api):
     api.put("data-policy", POLICY)
     text = f"Use {', '.join(PRIVATE)} today"
+    lines = "\n".join(["Use", *PRIVATE])
     args = {"name": text, "id": text, text: 4111111111111111}
     tool = {"tool_name": "pay", "status": "success", "args": args, "result": [text]}
     trace_id = send(
@@ -25,7 +27,7 @@ def test_masking_reaches_every_text_before_it_is_stored(api):
         error_message=text,
         metadata={"status": text},
         session_id=PRIVATE[0],
-        spans=[{"name": text, "input_preview": text, "attributes": {"role": text}}],
+        spans=[{"name": text, "input_preview": text, "attributes": {"role": text, "json": json.dumps({"a": lines})}}],
         llm_calls=[{"rendered_input": [{"content": text}], "output": {"content": text}, "tool_calls": [tool]}],
         eval_scores=[{"name": "tone", "score": 0, "reason": text}],
     )

@@ -31,8 +31,9 @@ batch_eval([trace_id], [sees_everything])
 decimalai.eval(trace_id, name="tone", score=0.9)
 client = decimalai._config._get_client()
 metric = Object(name="Answer Relevancy", score=0.8, success=True, reason="On topic", threshold=0.5)
-decimalai.push_deepeval_results(client, Object(test_results=[Object(metrics_data=[metric])] * 2), [trace_id, "0" * 32])
-decimalai.push_langsmith_scores(client, trace_id, [{"key": "helpful", "score": 1, "comment": "Clear"}])
+results = [Object(input=named, metrics_data=[metric]) for named in (trace_id, "0" * 32)]
+decimalai.push_deepeval_results(Object(test_results=results))
+decimalai.push_langsmith_scores(trace_id, [{"key": "helpful", "score": 1, "comment": "Clear"}])
 client.annotate_trace(trace_id, label="thumbs_up")
 assert client.get_decision(trace_id)["verdict"] == "keep"
 assert client.batch_decision([trace_id])["total"] == 1
@@ -53,7 +54,7 @@ def test_every_way_of_pushing_a_score(server):
         ("langsmith-import", "helpful"): 1,
     }
     assert breakdown["eval_verdict"] == "pass"
-    assert [line for line in done.stderr.splitlines() if "0" * 32 not in line] == []
+    assert [line for line in done.stderr.splitlines() if "Skipping DeepEval scores for 00000000" not in line] == []
 
 
 def snippets(page, language):
