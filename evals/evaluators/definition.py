@@ -82,7 +82,9 @@ class Definition(msgspec.Struct, kw_only=True):
             raise Invalid(f"In the `settings` of {self.template}: {str(error).replace('`$.', '`')}") from None
 
     def skip(self, trace: Trace) -> Result | None:
-        """Why the evaluator is not aimed at this trace, or None when it is."""
+        """Why the evaluator does not read this trace, or None when it does."""
+        if trace.capture_hint and not (trace.spans or trace.llm_calls or trace.tool_calls):
+            return Result(State.NOT_APPLICABLE, trace.capture_hint)  # It holds a result, and nothing to check.
         if unmet := self.filters.unmet(trace):
             return Result(State.FILTERED_OUT, f"It reads only traces {unmet}.")
         if not is_sampled(trace.id, self.sampling_rate):

@@ -66,7 +66,7 @@ def score_existing(caller: Caller, evaluator: Evaluator, which: ExistingTraces |
 
 
 def stop_scoring_existing(evaluator: Evaluator) -> None:
-    Owed.objects.filter(job__in=running_jobs(evaluator), job__isnull=False).delete()
+    Owed.objects.filter(evaluator=evaluator, job__isnull=False).delete()
     cancel_jobs(running_jobs(evaluator))
 
 

@@ -35,6 +35,9 @@ class Attempt(NamedTuple):
     trouble: Trouble | None = None
     retry_after: float = 0
 
+    def is_worth_repeating(self, made: int, most: int) -> bool:
+        return self.trouble is Trouble.RATE_LIMIT or (self.trouble is Trouble.PASSING and made < most)
+
     def seconds_to_wait(self, attempts_before: int) -> float:
         back_off: int = min(2 ** min(attempts_before, 10), LONGEST_BACK_OFF_SECONDS)
         return max(self.retry_after, back_off * random.uniform(0.75, 1))

@@ -89,15 +89,14 @@ def record_attempts(workspace_id: int, attempts: Sequence[tuple[Call, Attempt]])
             owner, made = call.owner, call.owner.attempts + 1
             due = now_us() + round(attempt.seconds_to_wait(owner.attempts) * SECOND)
             if isinstance(owner, Question):
-                worth_waiting = made < MOST_ATTEMPTS_AT_A_QUESTION and due < owner.expires_us
-                if attempt.trouble in (Trouble.RATE_LIMIT, Trouble.PASSING) and worth_waiting:
+                if attempt.is_worth_repeating(made, MOST_ATTEMPTS_AT_A_QUESTION) and due < owner.expires_us:
                     Question.objects.filter(id=owner.id).update(due_us=due, attempts=made)
                 else:
                     _answer(owner, attempt.result)
-            elif attempt.trouble is None or (attempt.trouble is Trouble.PASSING and made >= MOST_ATTEMPTS):
-                outcomes.append((owner, attempt.result))
-            elif attempt.trouble is not Trouble.SETTINGS:
+            elif attempt.is_worth_repeating(made, MOST_ATTEMPTS):
                 Owed.objects.filter(id=owner.id).update(due_us=due, attempts=made)
+            elif attempt.trouble is not Trouble.SETTINGS:
+                outcomes.append((owner, attempt.result))
         if outcomes:
             settle(workspace_id, outcomes)
 
