@@ -15,7 +15,7 @@ from traces.formats.files.text import skip_rest_of_line, text_of
 
 TOO_LARGE = f"It is larger than {REQUEST_BYTES // MIB} MiB, which is the limit for one JSON value."
 _HEAD = 8_192
-_PREAMBLE = r"(?:\s++|//[^\n]*+|```\w*+)*+"
+_PREAMBLE = r"(?:\s++|(?://|#)[^\n]*+|```\w*+)*+"
 _JSON = re.compile(_PREAMBLE + r"(?:\{|\[\s*[{\]])")
 _ARRAY = re.compile(_PREAMBLE + r'(?:\{\s*(?:"\w+"\s*:\s*(?:"[^"]*"|[\w.-]+)\s*,\s*)*+"traces"\s*:\s*)?\[')
 _INDENTED = re.compile(_PREAMBLE + r"(?=\{[^\n]*+(?<!\})\n[ \t]*[\"}\]]|\{[^\n]*+(?<![},])\n[ \t]+\{)")
@@ -56,7 +56,7 @@ def _lines(text: IO[str]) -> Iterator[Value]:
         if len(line) > REQUEST_BYTES:
             skip_rest_of_line(text, line)
             yield Value(number, problem=TOO_LARGE)
-        elif (bare := line.strip().lstrip("\ufeff").removesuffix(",")) and not bare.startswith(("//", "```")):
+        elif (bare := line.strip().lstrip("\ufeff").removesuffix(",")) and not bare.startswith(("//", "#", "```")):
             yield _parsed(number, bare)
 
 

@@ -36,6 +36,7 @@ def one(column, cell, **options):
     [
         f"{LINE}\n{LINE}",
         f"\ufeff// saved today\r\n{LINE},\r\n  \r\n{LINE}\r\n",
+        f"# saved today\n{LINE}\n# again\n{LINE}",
         f"```json\n{LINE}\r{LINE}\n```",
         f"[{LINE},{LINE},]",
         f"[{LINE}]\n[{LINE}]",
