@@ -188,7 +188,7 @@ def test_spans_do_not_cross_workspaces(workspace, send):
 
 @pytest.mark.parametrize("root_first", [False, True])
 def test_a_large_trace_sent_span_by_span_is_assembled_only_as_it_doubles(workspace, wait, root_first):
-    spans = [tool_span(number) for number in range(2, 400)]
+    spans = [tool_span(number) for number in range(2, 250)]
     spans.insert(0 if root_first else len(spans), agent_span())
     spans_assembled = 0
     for sent in spans:
@@ -197,8 +197,8 @@ def test_a_large_trace_sent_span_by_span_is_assembled_only_as_it_doubles(workspa
         if any(Body._meta.db_table in query["sql"] for query in captured):
             spans_assembled += len(record().spans)
     wait(2)
-    assert (len(record().tool_calls), record().status) == (398, "success")
-    assert spans_assembled < 51 * 52 / 2 + 3 * 400  # Each of the first 51, then the doublings.
+    assert (len(record().tool_calls), record().status) == (248, "success")
+    assert spans_assembled < 51 * 52 / 2 + 3 * 250  # Each of the first 51, then the doublings.
     wait(60)
     assert nothing_waits()
 

@@ -55,7 +55,7 @@ def assemble(trace_id: str, pieces: Pieces) -> Assembled | None:
         trace.status = "error"
         trace.error = failure.span.error or next((node.span.error for node in nodes if node.span.error), "")
     trace.input = summary.input_of(first_line, spoken)
-    trace.output = summary.output_of(last_line, last_call and last_call.reply, errored=bool(failure))
+    trace.output = summary.output_of(last_line, last_call.reply if last_call else None, errored=bool(failure))
     trace.tool_calls = read_tool_calls(nodes, calls, output=trace.output, errored=bool(failure))
     if not trace.output and not last_line[0].reading.is_exact:
         trace.capture_hint = _PAUSED if not failure and is_paused(nodes) else _capture_hint(trace, work, calls)

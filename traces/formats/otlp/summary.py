@@ -23,7 +23,7 @@ from traces.record import UNKNOWN_AGENT, Message
 
 # What frameworks call every run that its author did not name, and the spans of web requests.
 _NAMELESS = re.compile(
-    r"\s*|Agent workflow|Runnable\w+(<.*>)?|agent|agent run|invoke_agent|invocation|ai\.\w+|unknown_service.*"
+    r"\s*|Agent [Ww]orkflow|Runnable\w+(<.*>)?|agent|agent run|invoke_agent|invocation|ai\.\w+|unknown_service.*"
     r"|(GET|POST|PUT) /.*"
 )
 _DECORATION = re.compile(
@@ -80,9 +80,9 @@ def output_of(line: list[Node], reply: Message | None, *, errored: bool) -> str:
 
 def _answer(returned: Any, reply: Message | None, said: str) -> str:
     value = decoded(returned)
-    if reply and isinstance(value, dict | list):
-        if value in [decoded(said), *(request.args for request in reply.tool_requests)]:
-            return as_text(returned)  # The model's structured output, of which no part is the answer alone.
+    structured = [decoded(said), *(request.args for request in reply.tool_requests)] if reply else []
+    if isinstance(value, dict | list) and value in structured:
+        return as_text(returned)  # No part of the model's structured output is the answer alone.
     answer = answer_in(value)
     if answer is None:
         is_wrapping = is_opaque(value) or (said and any(item == said or is_repr(item) for item in texts_in(value)))

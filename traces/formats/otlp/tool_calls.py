@@ -98,10 +98,11 @@ def _requests(calls: list[LlmCall]) -> list[_Asked]:
             if latest:
                 latest[0].result = result
 
+    # Where the tracer records no request in any reply, as Pipecat's, the next call's history shows them.
+    recorded = any(call.reply and call.reply.tool_requests for call in calls)
     previous = None
     for call in calls:
         if previous:
-            recorded = previous.reply and previous.reply.tool_requests
             for message in _new_messages(previous, call):
                 if message.role == "tool":
                     answer(message)

@@ -2,16 +2,14 @@
 
 import base64
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import DecodeError, Message
 
 from decimal_web.errors import Invalid
 
-M = TypeVar("M", bound=Message)
 
-
-def read_request(data: bytes, shape: type[M]) -> M:
+def read_request(data: bytes, shape: type[Message]) -> Any:
     try:
         return shape.FromString(data)
     except DecodeError as error:

@@ -44,7 +44,7 @@ def tools_of(trace):
         ("langfuse_langgraph", AGENT, BOTH),
         ("langfuse_responses_api", SERVICE, BOTH),
         ("openinference_agno", AGENT, ROME_FAILS),
-        ("openinference_anthropic", SERVICE, BOTH),
+        ("openinference_anthropic", SERVICE, ROME_FAILS),
         ("openinference_autogen", AGENT, ROME_FAILS),
         ("openinference_crewai", AGENT, ROME_FAILS),
         ("openinference_google_adk", AGENT, BOTH),
@@ -59,6 +59,13 @@ def test_an_agent_with_tools(name, agent, tools):
     trace = read(name)
     assert (trace.agent, trace.output, tools_of(trace)) == (agent, ANSWER, tools)
     assert [(call.input_tokens, call.output_tokens) for call in trace.llm_calls] == [(100, 10), (200, 20)]
+
+
+@pytest.mark.parametrize("convention", ["openinference", "openllmetry"])
+def test_a_handoff_is_one_tool_call_and_a_guardrail_is_not_the_question(convention):
+    trace = read(f"{convention}_openai_agents_handoff")
+    assert (trace.agent, trace.output, len(trace.llm_calls)) == ("triage", ANSWER, 4)
+    assert (trace.tool_calls[0].name, tools_of(trace)[1:]) == ("transfer_to_forecaster", ROME_FAILS)
 
 
 def test_structured_output_is_the_answer_and_no_tool_call():

@@ -42,6 +42,8 @@ def read(span: Span) -> Reading | None:
         reading.kind = OTHER  # LlamaIndex marks every method of a model's class, the private helpers too.
     elif reading.kind == LLM:
         reading.call = _call(values)
+    elif reading.kind == TOOL and span.name.startswith("handoff") and "tool.name" not in values:
+        reading.kind = "handoff"  # OpenAI Agents' outcome of a tool call, which the model's request gives.
     elif reading.kind == TOOL:
         reading.name = text(values, "tool.name", "tool_call.function.name") or span.name.removesuffix(".__call__")
         reading.tool_call_id = text(values, "tool.id", "tool_call.id")
@@ -76,6 +78,8 @@ def _call(values: Attributes) -> LlmCall:
         prompts = [text(prompt, "prompt.text") for prompt in lists.get("llm.prompts", ())]
         raw = chat.read_prompt(values.get("input.value")) or chat.read_messages(prompts or values.get("llm.prompts"))
         messages = max(messages, raw, key=len)
+    elif '"is_error": true' in text(values, "input.value"):  # The flattened messages do not say that a tool failed.
+        messages = chat.read_prompt(values["input.value"]) or messages
     model = text(values, "llm.model_name", "llm.response.model_name", "llm.request.model_name")
     return LlmCall(
         model=model or text(mapping(values.get("llm.invocation_parameters")), "model", "model_name"),
