@@ -14,12 +14,12 @@ from django.conf import settings
 from kombu.transport import filesystem, virtual
 
 
-class Channel(filesystem.Channel):  # type: ignore[misc]
+class Channel(filesystem.Channel):
     # Keep the table of queues in memory, where a crash cannot leave it half written.
     supports_fanout = False
     get_table = virtual.Channel.get_table
 
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         draft = _folder() / f"{uuid.uuid4()}.draft"
         try:
             draft.write_text(json.dumps(payload))
@@ -27,7 +27,7 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         finally:
             draft.unlink(missing_ok=True)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str) -> Any:  # type: ignore[override]
         for message in _folder().glob("*.msg"):
             # Another worker may take it first, and a power cut may have emptied it.
             with suppress(FileNotFoundError, ValueError):
@@ -40,7 +40,7 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         return len(list(_folder().glob("*.msg")))
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(filesystem.Transport):
     Channel = Channel
     polling_interval = 0.05
 

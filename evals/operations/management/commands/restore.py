@@ -16,9 +16,7 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", type=Path, help="a file that `decimal-web backup` wrote")
-        parser.add_argument(
-            "--replace", action="store_true", help="delete what it holds now; stop the server first"
-        )
+        parser.add_argument("--replace", action="store_true", help="delete what it holds now; stop the server first")
 
     def handle(self, *args: Any, **options: Any) -> None:
         if not options["file"].is_file():
