@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from decimal_web.storage import in_chunks
+from decimal_web import storage
 from evals.compatibility.models import Override, Target
 from evals.compatibility.parts import Comparison, PartScore, Setup
 from evals.compatibility.targets import target_of, target_version
@@ -40,7 +40,7 @@ class Scorer:
 
         Without `every_verdict`, a trace that has no manifest of its agent's is left without a saved verdict.
         """
-        for chunk in in_chunks(trace_ids, TRACES_A_TURN):
+        for chunk in storage.in_chunks(trace_ids, TRACES_A_TURN):
             scores = self._scores_of(chunk)
             # Overrides are few, and Django takes longer to prepare a list of ids than the database to scan a range.
             overrides = Override.objects.filter(trace_id__gte=min(chunk), trace_id__lte=max(chunk))
@@ -101,6 +101,6 @@ def _replace_scores(card: Scorecard, parts: list[PartScore]) -> None:
         old = stale.pop(name, None)
         if old is None or (old.score, old.reason) != (value, reason):
             state = _PASSED if value >= PASS_MARK else _FAILED
-            card.put(Score(name=name, source=COMPAT_ENGINE, state=state, score=value, reason=reason))
+            card.put(storage.new(Score, name=name, source=COMPAT_ENGINE, state=state, score=value, reason=reason))
     for name in stale:
         card.remove(name, COMPAT_ENGINE)
