@@ -47,7 +47,7 @@ def changes_between(old: Components, new: Components, *, is_full_set: bool) -> l
     unknown = {key for key in old.keys() & new.keys() if old[key].is_name_only or new[key].is_name_only}
     new = new | {key: old[key] for key in unknown}
     found = diff_manifests(_as_manifest(old), _as_manifest(new)).changed_surfaces
-    changes = [SurfaceChange(c.surface, c.change_type, c.severity, c.details) for c in found]
+    changes = [SurfaceChange(c.surface, c.change_type, c.severity, _readable(c.details)) for c in found]
     return sorted([*changes, *_prompt_changes(old, new)], key=lambda change: -SEVERITIES.index(change.severity))
 
 
@@ -89,6 +89,11 @@ def _prompt_changes(old: Components, new: Components) -> list[SurfaceChange]:
     worst = max((severity for severity, _ in found), key=SEVERITIES.index)
     change_type: Literal["breaking", "non_breaking"] = "breaking" if worst == "major" else "non_breaking"
     return [SurfaceChange("prompt_stack", change_type, worst, [detail for _, detail in found])]
+
+
+def _readable(details: list[str]) -> list[str]:
+    """The library spells out hashes, which tell a reader nothing."""
+    return [detail for detail in details if "_hash: " not in detail] or ["settings changed"]
 
 
 def _as_manifest(components: Components) -> dict[str, Any]:

@@ -173,6 +173,12 @@ def test_the_diff_of_two_manifests(api, history):
     assert (tools["details"], prompt["severity"]) == (["lookup removed", "search added"], "major")
 
 
+def test_a_diff_spells_out_no_hashes(api, history):
+    third = register(api, **SECOND | {"models": {"default": {"provider": "openai", "model": "gpt-4o-mini"}}})
+    (change,) = api.get(f"manifests/{third}/diff").json()["diff"]["changed_surfaces"]
+    assert change["details"] == ["model version: 'gpt-4o' → 'gpt-4o-mini'"]
+
+
 def test_versions_are_listed_with_their_changes_and_the_machines_results(api, workspace, history):
     run(api, history["first"], scores={"ok": 0}, age=timedelta(days=400))
     run(api, history["first"], scores={"ok": 0}, source_type="evaluation")
