@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import path
 
 from decimal_web.logs import DiscreetFormatter
-from decimal_web.urls import handler500  # noqa: F401
+from decimal_web.urls import handler404, handler500  # noqa: F401
 from decimal_web.urls import urlpatterns as our_routes
 
 KEY = "dai_sk_" + "5" * 64
