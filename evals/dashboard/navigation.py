@@ -25,3 +25,9 @@ GROUPS = (
     ),
     (Destination("Settings", "/settings", "settings"),),
 )
+# The palette also lists these.
+OTHERS = (
+    Destination("Runs", "/runs", "flask-conical"),
+    Destination("Judges", "/judges", "scale"),
+    Destination("Connect an agent", "/agents/new", "plus"),
+)

@@ -1,5 +1,6 @@
 // What every page can do. Markup asks for it with data attributes: see docs/interface.md.
 
+import "./live.js";
 import "./palette.js";
 
 const on = (type, selector, handle) =>
@@ -83,6 +84,12 @@ on("click", "[data-copy]", async (button) => {
   setTimeout(() => (button.textContent = "Copy"), 1500);
 });
 on("change", "[data-submit-on-change]", (element) => element.closest("form").requestSubmit());
+on("formdata", "[data-filters]", (form, { formData }) => {
+  for (const [name, value] of [...formData]) {
+    if (!value) formData.delete(name);
+    else if (form.elements[name].type === "datetime-local") formData.set(name, new Date(`${value}Z`).toISOString());
+  }
+});
 on("change", "[data-check-all]", (all) => {
   for (const box of all.form.querySelectorAll(`input[name="${all.dataset.checkAll}"]`)) box.checked = all.checked;
 });

@@ -24,14 +24,14 @@ GOOD_FROM, WARN_FROM = 0.9, 0.7
 _BADGES = {
     word: look
     for look, words in {
-        ("good", "check"): "pass passed success keep finished enabled ok resolved delivered",
-        ("bad", "x"): "fail failed drop",
+        ("good", "check"): "pass passed success keep finished enabled ok resolved delivered improved matched yes",
+        ("bad", "x"): "fail failed drop regressed timeout no",
         ("bad", "triangle-alert"): "error firing",
         ("warn", "eye"): "review",
-        ("warn", "triangle-alert"): "disputed degraded incomplete",
+        ("warn", "triangle-alert"): "disputed degraded incomplete errored stopped",
         ("warn", "wrench"): "repair",
         ("warn", "rotate-ccw"): "replay",
-        ("accent", "loader"): "running partial waiting",
+        ("accent", "loader"): "running partial waiting scoring",
         ("accent", "flask-conical"): "evaluation",
         ("neutral", "pause"): "paused",
     }.items()

@@ -1,0 +1,139 @@
+"""The Evaluation page's figures. The page and `GET overview` both show these."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+from django.db.models import Q
+
+from evals.dashboard.coverage import Coverage, coverage_of, pass_rate
+from evals.dashboard.scopes import FigureScope, previous_window
+from evals.dashboard.timeline import Timeline
+from evals.dashboard.trace_lines import RecentFailure, recent_failures
+from evals.verdicts import figures
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.listing import TraceList
+from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.rates import Rate
+
+# Each rollup column that the page shows, and the filter that lists its traces.
+LISTS: dict[str, dict[str, str]] = {
+    "traces": {},
+    "passed": {"verdict": "pass"},
+    "failed": {"verdict": "fail"},
+    "review": {"verdict": "review"},
+    "unevaluated": {"verdict": "unevaluated"},
+    "disputed": {"marked": "disputed"},
+    "incomplete": {"marked": "incomplete"},
+    "errored": {"status": "error"},
+    "failures": {"marked": "failure"},
+}
+VERDICT_COLUMNS = ("passed", "review", "failed", "unevaluated")
+
+
+class OverviewQuery(FigureScope, kw_only=True):
+    offset: Annotated[int, msgspec.Meta(ge=0, le=1_000_000, description="Of the matrix's rows.")] = 0
+    limit: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 100
+
+
+class VerdictStep(msgspec.Struct):
+    start: datetime
+    passed: int
+    review: int
+    failed: int
+    unevaluated: int
+
+
+class VerdictFigures(msgspec.Struct):
+    """`urls` has, for each count, the page that lists its traces. `change` is a difference of shares."""
+
+    pass_rate: Rate
+    previous_pass_rate: Rate | None
+    change: float | None
+    checks_changed: bool
+    traces: int
+    evaluated: int
+    passed: int
+    failed: int
+    review: int
+    unevaluated: int
+    disputed: int
+    incomplete: int
+    errored: int
+    failures: int
+    outside_window: Annotated[int | None, msgspec.Meta(description="Counted only when the window is empty.")]
+    urls: dict[str, str]
+    over_time: list[VerdictStep]
+
+
+class Overview(VerdictFigures):
+    coverage: Coverage
+    recent_failures: list[RecentFailure]
+
+
+def overview_of(workspace_id: int, query: OverviewQuery, keep_order: Sequence[int] = ()) -> Overview:
+    scope = query.traces
+    return Overview(
+        **msgspec.structs.asdict(verdict_figures(workspace_id, scope)),
+        coverage=coverage_of(workspace_id, scope, slice(query.offset, query.offset + query.limit), keep_order),
+        recent_failures=recent_failures(workspace_id, scope.but(marked="failure")),
+    )
+
+
+def verdict_figures(workspace_id: int, scope: TraceFilter) -> VerdictFigures:
+    rows = figures.totals_by(figures.rollups_in(TraceRollup, workspace_id, scope), ["bucket_us"], list(LISTS))
+    counts = {column: sum(row[column] for row in rows) for column in LISTS}
+    timeline = Timeline(scope, [row["bucket_us"] for row in rows if row["traces"]])
+    steps = zip(timeline.starts, timeline.sums(rows, VERDICT_COLUMNS), strict=True)
+    rate = pass_rate(counts)
+
+    previous, change, checks_changed = None, None, False
+    if before := previous_window(scope):
+        previous = pass_rate(figures.totals(figures.rollups_in(TraceRollup, workspace_id, before), VERDICT_COLUMNS))
+        if rate.rate is not None and previous.rate is not None:
+            checks_changed = _checks_differ(_checks(workspace_id, scope), _checks(workspace_id, before))
+            change = None if checks_changed else rate.rate - previous.rate
+
+    lists = LISTS | {"evaluated": {"verdict": "evaluated"}}
+    return VerdictFigures(
+        pass_rate=rate,
+        previous_pass_rate=previous,
+        change=change,
+        checks_changed=checks_changed,
+        evaluated=rate.total,
+        outside_window=outside_window(workspace_id, scope, counts["traces"]),
+        urls={name: scope.but(**fields).url for name, fields in lists.items()},
+        over_time=[VerdictStep(start, **sums) for start, sums in steps],
+        **counts,
+    )
+
+
+def outside_window(workspace_id: int, scope: TraceFilter, traces_inside: int) -> int | None:
+    return None if traces_inside else TraceList(workspace_id, scope.but(days=0)).count().number
+
+
+def verdict_chart(scope: TraceFilter, over_time: list[VerdictStep]) -> dict[str, Any]:
+    looks = [("failed", "Fail", "bad"), ("review", "Review", "warn"), ("passed", "Pass", "good")]
+    series = [
+        {"label": label, "tone": tone, "values": [getattr(step, column) for step in over_time]}
+        for column, label, tone in (*looks, ("unevaluated", "Unevaluated", "muted"))
+    ]
+    return Timeline.of(scope, over_time[0].start).chart(series, type="bar")
+
+
+def _checks(workspace_id: int, scope: TraceFilter) -> dict[int, set[tuple[str, str]]]:
+    """The checks that graded each agent."""
+    graded = figures.rollups_in(CheckRollup, workspace_id, scope).filter(Q(passed__gt=0) | Q(failed__gt=0), area__gt="")
+    checks = defaultdict(set)
+    for agent_id, name, source in graded.values_list("agent_id", "name", "source").distinct():
+        checks[agent_id].add((name, source))
+    return checks
+
+
+def _checks_differ(now: dict[int, set[tuple[str, str]]], before: dict[int, set[tuple[str, str]]]) -> bool:
+    """An agent that only came or went is no change of checks, unless it brought or took one that no other has."""
+    if set().union(*now.values()) != set().union(*before.values()):
+        return True
+    return any(now[agent_id] != before[agent_id] for agent_id in now.keys() & before.keys())

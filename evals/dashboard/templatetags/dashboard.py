@@ -1,0 +1,50 @@
+"""Tags for the dashboard's own pages."""
+
+from typing import Any
+
+from django import template
+
+from evals.dashboard.scopes import WINDOWS
+from evals.verdicts.filters import TraceFilter
+
+register = template.Library()
+SPARK_WIDTH, SPARK_HEIGHT = 100, 20
+
+
+@register.simple_tag
+def list_url(scope: TraceFilter, **changes: Any) -> str:
+    return scope.but(**{name: str(value) for name, value in changes.items()}).url
+
+
+@register.simple_tag(takes_context=True)
+def without(context: template.Context, field: str) -> str:
+    """This page's query string without one filter, from the first page on."""
+    fields = context["request"].GET.copy()
+    for name in (field, "cursor"):
+        fields.pop(name, None)
+    return f"?{fields.urlencode()}"
+
+
+@register.inclusion_tag("dashboard/windows.html", takes_context=True)
+def windows(context: template.Context, days: int) -> dict[str, Any]:
+    return {"request": context["request"], "windows": WINDOWS, "chosen": days}
+
+
+@register.inclusion_tag("dashboard/pager.html", takes_context=True)
+def pager(context: template.Context, offset: int, limit: int, total: int) -> dict[str, Any]:
+    last = min(offset + limit, total)
+    return {"request": context["request"], "offset": offset, "back": max(offset - limit, 0), "last": last, "total": total}
+
+
+@register.filter
+def points(change: float) -> str:
+    """A difference of shares, in percentage points."""
+    return f"{change * 100:+.1f}".replace("-", "−")
+
+
+@register.filter
+def sparkline(shares: list[float | None]) -> str:
+    """The points of an SVG polyline. The first comes twice, so that a single one shows as a dot."""
+    step = SPARK_WIDTH / max(len(shares) - 1, 1)
+    dots = [f"{x * step:.1f},{(1 - share) * SPARK_HEIGHT:.1f}" for x, share in enumerate(shares) if share is not None]
+    return " ".join(dots[:1] + dots)
