@@ -33,7 +33,13 @@ def windows(context: template.Context, days: int) -> dict[str, Any]:
 @register.inclusion_tag("dashboard/pager.html", takes_context=True)
 def pager(context: template.Context, offset: int, limit: int, total: int) -> dict[str, Any]:
     last = min(offset + limit, total)
-    return {"request": context["request"], "offset": offset, "back": max(offset - limit, 0), "last": last, "total": total}
+    return {
+        "request": context["request"],
+        "offset": offset,
+        "back": max(offset - limit, 0),
+        "last": last,
+        "total": total,
+    }
 
 
 @register.filter

@@ -51,7 +51,7 @@ def agent_list(request: HttpRequest, caller: Caller, query: AgentsQuery) -> Http
 @needs(Need.WRITE)
 def add_agent(caller: Caller, form: NewAgent) -> HttpResponse:
     create_agent(caller, form)
-    return redirect(agent_url(form.name, "prompt"))
+    return redirect(agent_url(form.agent_name, "prompt"))
 
 
 @needs(Need.READ)

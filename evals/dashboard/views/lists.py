@@ -104,7 +104,9 @@ def filter_dialog(request: HttpRequest, caller: Caller, query: DialogQuery) -> H
     kept = _fields_but(query.but(), *options, "since", "until") | {"days": query.days}
     if query.tab:
         kept["tab"] = query.tab
-    return render(request, "dashboard/filters.html", {"query": query, "choices": _choices(query, options), "kept": kept})
+    return render(
+        request, "dashboard/filters.html", {"query": query, "choices": _choices(query, options), "kept": kept}
+    )
 
 
 def _with_source(scope: TraceFilter) -> TraceFilter:
@@ -132,6 +134,11 @@ def _choices(scope: TraceFilter, options: dict[str, dict[str, str]]) -> list[Cho
     """A value from the URL is always among the options, so that sending the form does not drop it."""
     values = {name: str(getattr(scope, name) or "") for name in options}
     return [
-        Choice(name, _label(name), value, options[name] if value in ("", *options[name]) else {value: value} | options[name])
+        Choice(
+            name,
+            _label(name),
+            value,
+            options[name] if value in ("", *options[name]) else {value: value} | options[name],
+        )
         for name, value in values.items()
     ]
