@@ -16,8 +16,11 @@ class DiscreetFormatter(logging.Formatter):
         if record.name.startswith("django.") and hasattr(record, "request"):
             # A path may hold a token or a name from a trace, and its route holds neither.
             match = getattr(record.request, "resolver_match", None)
-            record.msg = f"Status {getattr(record, 'status_code', '')} from /{match.route if match else '...'}"
+            status = getattr(record, "status_code", 500)
+            record.msg = f"Status {status} " + (f"from /{match.route}" if match else "before routing")
             record.args = ()
+            if status < 500 and record.exc_info:  # The sender's fault, so its place in our code says nothing.
+                record.msg, record.exc_info = f"{record.msg}: {type(record.exc_info[1]).__name__}", None
         elif record.name == "celery.app.trace" and record.exc_info:
             record.msg, record.args = f"The loop {getattr(record, 'data', {}).get('name')} failed.", ()
             if isinstance(error := record.exc_info[1], OperationalError | InterfaceError):  # Every loop meets it.
