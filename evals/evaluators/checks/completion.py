@@ -1,6 +1,5 @@
-from decimal_web.text import shorten
 from evals.evaluators.checks.base import Check, Graded, Outcome
-from evals.evaluators.checks.shared import answer_missing, has_answer
+from evals.evaluators.checks.shared import answer_missing, excerpt, has_answer
 from evals.verdicts.terms import Area
 from traces.record import Trace
 
@@ -15,7 +14,7 @@ class Completion(Check):
     def evaluate(self, trace: Trace) -> Outcome:
         if trace.status != "success":
             ending = "in an error" if trace.status == "error" else f"as {trace.status}"
-            cause = f": {shorten(trace.error.strip(), 200)}" if trace.error.strip() else "."
+            cause = f": {excerpt(trace.error)}" if trace.error.strip() else "."
             return Graded.from_bool(False, f"The trace ended {ending}{cause}")
         if not has_answer(trace):
             return answer_missing(trace)

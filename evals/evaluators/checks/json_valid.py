@@ -61,7 +61,7 @@ class JsonValid(Check):
         except ValidationError as error:
             place = shorten("/".join(map(str, error.instance_path)), 100) or "the top level"
             return Graded.from_bool(
-                False, f"The JSON does not fit the schema at {place}: {shorten(error.message, 200)}."
+                False, f"The JSON does not fit the schema at {place}: {shared.excerpt(error.message)}."
             )
         except ValueError:
             return NotApplicable("The JSON holds text that is not valid Unicode, which no schema can be held against.")
@@ -69,7 +69,7 @@ class JsonValid(Check):
 
 
 def _not_json(cause: str, answer: str) -> Graded:
-    return Graded.from_bool(False, f"The answer is not valid JSON: {cause}. It begins {shared.quoted(answer[:20])}.")
+    return Graded.from_bool(False, f"The answer is not valid JSON: {cause}. It begins {shared.quoted(answer, 20)}.")
 
 
 def _refuse_constant(name: str) -> None:

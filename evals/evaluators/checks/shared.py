@@ -8,6 +8,7 @@ from msgspec import Meta
 from decimal_web.text import shorten
 from evals.evaluators.checks.base import Graded, NotApplicable, Outcome
 from traces.formats.previews import without_mark
+from traces.formats.sensitive import find_cards, find_secrets
 from traces.record import Trace
 
 Phrase = Annotated[str, Meta(min_length=1, max_length=1_000, pattern=r"\S")]
@@ -57,8 +58,17 @@ def listed(names: Sequence[str]) -> str:
     return shown if len(names) <= MOST_NAMED else f"{shown} and more"
 
 
-def quoted(text: str) -> str:
-    return f"“{shorten(text, 80)}”"
+def excerpt(text: str, length: int = 200) -> str:
+    """The beginning of a text. Reasons are shown in lists and groups, so no secret or card number is in it whole."""
+    text = text.strip()[: length + 200]
+    for find in (find_secrets, find_cards):
+        for value in [text[found.start : found.end] for found in find(text)]:
+            text = text.replace(value, f"{value[: min(4, len(value) // 4)]}…")
+    return shorten(text, length)
+
+
+def quoted(text: str, length: int = 80) -> str:
+    return f"“{excerpt(text, length)}”"
 
 
 def counted(count: int, noun: str) -> str:

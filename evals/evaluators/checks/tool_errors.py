@@ -27,6 +27,6 @@ class ToolErrors(Check):
         failed = [call for at, call in enumerate(calls) if call.failed and at > last_success.get(call.name, -1)]
         tally = f"{len(failed):,} of {shared.counted(len(calls), 'tool call')} failed"
         if len(failed) > self.max_errors:
-            cause = shorten(failed[0].error.strip(), 200) or "no message was recorded"
+            cause = shared.excerpt(failed[0].error) or "no message was recorded"
             return Graded.from_bool(False, f"{shorten(failed[0].name, 80)} failed: {cause} ({tally}).")
         return shared.CRASHED if shared.has_crashed(trace) else Graded.from_bool(True, f"{tally}.")

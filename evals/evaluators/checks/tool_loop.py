@@ -3,7 +3,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from decimal_web.text import shorten
 from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, NotApplicable, Outcome
 from evals.verdicts.terms import Area
@@ -30,7 +29,7 @@ class ToolLoop(Check):
         looping = [(*call, count) for call, count in repeats.most_common() if count > self.max_repeats]
         for signature, unsure, count in looping:
             if not unsure:
-                return Graded.from_bool(False, f"{shorten(signature, 200)} was called {count:,} times.")
+                return Graded.from_bool(False, f"{shared.excerpt(signature)} was called {count:,} times.")
         if looping:
             return shared.not_captured(trace) if trace.capture_hint else ARGUMENTS_UNKNOWN
         if shared.has_crashed(trace):

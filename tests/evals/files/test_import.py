@@ -10,8 +10,6 @@ from django.test.client import MULTIPART_CONTENT
 from decimal_web.accounts.models import Role, Workspace
 from decimal_web.jobs.tasks import run_jobs
 from decimal_web.limits import FILE_BYTES, TRACE_BYTES
-from evals.evaluators.drafts import NewEvaluator
-from evals.evaluators.lifecycle import add_evaluator
 from evals.evaluators.models import Lane, Owed
 from evals.files import importing, tasks, uploads
 from evals.files.models import Chunk, Upload
@@ -28,14 +26,6 @@ def post_file(client, path, data, **fields):
 
 def counts(report):
     return report["imported_count"], report["duplicate_count"], report["error_count"]
-
-
-@pytest.fixture
-def judged_agent(caller, settings):
-    """The tests count what is owed to its judge, and never run the loop that would call it."""
-    settings.JUDGE_MODEL = "openai:any"
-    for template in ("relevance", "completion"):
-        add_evaluator(caller, NewEvaluator(agent_name="bot", template_id=template))
 
 
 def owed_to_judges():

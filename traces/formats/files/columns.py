@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import islice
 from statistics import median
 
 import msgspec
@@ -72,6 +73,7 @@ _USUAL_NAMES = {
 NAMES = {field: names.split() for field, names in _USUAL_NAMES.items()}
 KNOWN_KEYS = {name for names in NAMES.values() for name in names}
 REPEATABLE = (Field.SCORE, Field.METADATA, Field.IGNORE)
+_ENOUGH_VALUES = 200  # To tell what a column holds.
 _SCORE_NAME = re.compile(
     r"(?:^|_)(?:scores?|accuracy|correct(?:ness)?|relevanc[ey]|faithfulness|helpfulness|groundedness|factuality|"
     r"conciseness|coherence|quality|safety|similarity|precision|recall|f1|pass(?:ed)?|grade|rating)(?:_|$)"
@@ -104,7 +106,7 @@ def lay_out(
     names: Mapping[str, str], sample: Sequence[Row], chosen: Mapping[str, Field], date_order: DateOrder | None
 ) -> Layout:
     """`names` are the columns by key, and `chosen` is what the user said of some of them."""
-    values = {key: [text for row in sample if not cells.is_blank(text := row.cells.get(key, ""))] for key in names}
+    values = {key: list(islice(_values(sample, key), _ENOUGH_VALUES)) for key in names}
     notes: list[str] = []
     fields = _chosen_fields(names, chosen)
     _add_by_name(fields, values, notes)
@@ -112,10 +114,11 @@ def lay_out(
         fields[key] = _score_or_metadata(key, names[key], values[key], notes)
 
     def held(*wanted: Field) -> list[str]:
-        return [text for key, field in fields.items() if field in wanted for text in values[key]]
+        return [text for key, field in fields.items() if field in wanted for text in _values(sample, key)]
 
     figures = held(Field.LATENCY_MS, Field.LATENCY_SECONDS, Field.COST_USD)
-    decimal_comma = any(map(cells.shows_decimal_comma, figures + held(Field.SCORE)))
+    scores = [text for key, field in fields.items() if field is Field.SCORE for text in values[key]]
+    decimal_comma = any(map(cells.shows_decimal_comma, figures + scores))
     if unsure := next((text for text in figures if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text)), None):
         notes.append(f"Numbers such as {unsure} are read as {cells.read_number(unsure, decimal_comma):g}.")
     date_order, problem = _date_order(held(Field.TIME, Field.END_TIME), date_order)
@@ -140,6 +143,10 @@ def widened(layout: Layout, names: Mapping[str, str], row: Row) -> Layout:
         for column in lay_out(names, [row], {}, layout.date_order).columns
     ]
     return msgspec.structs.replace(layout, columns=layout.columns + added)
+
+
+def _values(sample: Sequence[Row], key: str) -> Iterator[str]:
+    return (text for row in sample if (text := row.cells.get(key)) and not cells.is_blank(text))
 
 
 def _chosen_fields(names: Mapping[str, str], chosen: Mapping[str, Field]) -> dict[str, Field]:

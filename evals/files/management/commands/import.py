@@ -90,7 +90,7 @@ class Command(commands.Command):
         for error in report.errors:
             self.stderr.write(_printable(f"{path}, line {error.line}: {error.detail}"))
         if report.set_aside_count:
-            self.stderr.write(f"Scores set aside for not being from 0 to 1: {report.set_aside_count:,}.")
+            self.stderr.write(f"Scores that are not from 0 to 1, and were set aside: {report.set_aside_count:,}.")
         if more := report.error_count - len(report.errors):
             self.stderr.write(f"And {more:,} more.")
         self._say(

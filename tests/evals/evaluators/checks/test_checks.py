@@ -153,6 +153,17 @@ def test_bad_settings_are_refused(template, settings, named):
         check(template, **settings)
 
 
+@pytest.mark.parametrize("value", [KEY, "4111111111111111"])
+@pytest.mark.parametrize("template", CHECKS)
+def test_no_reason_repeats_a_secret_or_a_card(template, value):
+    settings = {"regex_match": {"pattern": ".+"}, "json_valid": SCHEMA}.get(template)
+    calls = [ToolCall("lookup", {"with": value}, failed=True, error=value)] * 4
+    for answer in (f"{value} it is", f'{{"n": "{value}"}}'):
+        fields = {"status": "error", "error": value, "documents": ["x"]}
+        assert value not in run(template, settings, output=answer, **fields)[1]
+        assert value not in run(template, settings, output=answer, tool_calls=calls)[1]
+
+
 def test_a_schema_reads_no_file(tmp_path):
     (tmp_path / "other.json").write_text("{}")
     with pytest.raises(msgspec.ValidationError, match=r"other\.json"):
