@@ -11,6 +11,7 @@ api_patterns = [
     api_path("imports/<key:upload_id>/start", post=api.start_import),
 ]
 page_patterns = [
+    page_path("traces/export", "export", get=api.export),
     page_path("import", "upload", get=views.upload_page, post=views.upload_file),
     page_path("import/<key:upload_id>", "import", get=views.import_page, post=views.submit_mapping),
 ]
