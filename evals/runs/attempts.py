@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import msgspec
 
 from decimal_web import storage
-from decimal_web.errors import Conflict
+from decimal_web.errors import Conflict, Invalid
 from evals.otlp.assembly import receive
 from evals.otlp.claims import claim_traces
+from evals.otlp.waiting import find_rows
 from evals.runs import store
 from evals.runs.expectations import Attempt, Findings, check_attempt, findings_from_replies, open_criteria
 from evals.runs.masking import masked_structs
@@ -22,6 +23,7 @@ from evals.verdicts.writer import changing
 from traces import record
 from traces.bodies import read_records
 from traces.formats.otlp.pieces import Pieces
+from traces.models import Trace
 
 BATCH = 100
 SCORE_NAME = "expectations"
@@ -53,6 +55,7 @@ def add_attempts(run: Run, attempts: list[Attempt]) -> int:
         known = store.known_uids(run, by_uid)
         if fresh := [case for case in cases if case.row.uid not in known]:
             reached = [uid for uid, attempt in by_uid.items() if uid not in known and attempt.reached_agent]
+            _require_reserved(run, reached)
             receive(run.workspace_id, {uid: Pieces(spans_of(by_uid[uid])) for uid in reached})
             store.add_cases(run, fresh, traced=reached)
     return len(fresh)
@@ -100,6 +103,14 @@ def read_attempt(body: CaseBody) -> tuple[Attempt, Findings]:
 def _require_going(run: Run) -> None:
     if run.source != Run.Source.RUNNER or run.state != Run.State.RUNNING:
         raise Conflict(f"Run {run.id} takes no attempts: only one whose `source` is runner does, until it ends.")
+
+
+def _require_reserved(run: Run, uids: list[str]) -> None:
+    """Otherwise an attempt would become a production trace. A claim ends once its trace has settled."""
+    claimed = {uid for uid, row in find_rows(run.workspace_id, uids).items() if row.claimed_for}
+    stored = dict(storage.select_in(Trace, ("uid", "is_evaluation"), run.workspace_id, "uid", set(uids) - claimed))
+    if stray := next((uid for uid in uids if uid not in claimed and not stored.get(uid)), None):
+        raise Invalid(f"The `trace_id` {stray} was not reserved. Get ids from runs/{run.id}/trace-ids.")
 
 
 def _result(attempt: Attempt, trace: record.Trace | None, final: Findings) -> CaseResult:

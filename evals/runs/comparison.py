@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 
@@ -11,6 +12,8 @@ from evals.runs.figures import FAILED, PASSED, WORST_FIRST, CaseRow, RunCheck, R
 from evals.runs.models import Case
 from evals.runs.paired import case_difference, paired_test
 from evals.verdicts.terms import State
+
+_outcome = attrgetter("outcome")
 
 
 class CaseChange(StrEnum):
@@ -29,7 +32,7 @@ class CaseChange(StrEnum):
         return self.replace("only_", "only in the ").replace("_", " ").capitalize()
 
 
-class Pair(NamedTuple):
+class Pair(msgspec.Struct, gc=False):
     change: CaseChange
     baseline: Sequence[CaseRow]
     candidate: Sequence[CaseRow]
@@ -110,22 +113,25 @@ def describe(pairs: Sequence[Pair]) -> list[ComparedCase]:
 def _pair(baseline: Sequence[CaseRow], candidate: Sequence[CaseRow]) -> Pair:
     if not baseline or not candidate:
         return Pair(CaseChange.ONLY_BASELINE if baseline else CaseChange.ONLY_CANDIDATE, baseline, candidate)
-    before, after = _passes(baseline), _passes(candidate)
-    if not before or not after:
-        return Pair(CaseChange.NOT_COUNTED, baseline, candidate)
-    difference = case_difference(before, after)
-    if difference:
-        change = CaseChange.IMPROVED if difference > 0 else CaseChange.REGRESSED
-    elif not all(after) and _failed_checks(baseline) != _failed_checks(candidate):
-        change = CaseChange.CHECKS_CHANGED
-    else:
-        change = CaseChange.UNCHANGED
-    newly_failing = (all(before) and not all(after)) or (any(before) and not any(after))
+    change, difference, newly_failing = _movement(_outcomes(baseline), _outcomes(candidate))
+    if change is CaseChange.UNCHANGED and candidate[0].outcome == FAILED:
+        change = change if _failed_checks(baseline) == _failed_checks(candidate) else CaseChange.CHECKS_CHANGED
     return Pair(change, baseline, candidate, difference, newly_failing)
 
 
-def _passes(attempts: Sequence[CaseRow]) -> list[bool]:
-    return [row.outcome == PASSED for row in attempts if row.outcome in (PASSED, FAILED)]
+def _outcomes(attempts: Sequence[CaseRow]) -> tuple[str, ...]:
+    return tuple(map(_outcome, attempts))
+
+
+@lru_cache(maxsize=1024)
+def _movement(baseline: tuple[str, ...], candidate: tuple[str, ...]) -> tuple[CaseChange, float | None, bool]:
+    """From each side's outcomes: the change, the difference in pass rate, and whether the case is newly failing."""
+    before, after = ([each == PASSED for each in side if each in (PASSED, FAILED)] for side in (baseline, candidate))
+    if not before or not after:
+        return CaseChange.NOT_COUNTED, None, False
+    difference = case_difference(before, after)
+    change = CaseChange.IMPROVED if difference > 0 else CaseChange.REGRESSED if difference else CaseChange.UNCHANGED
+    return change, difference, (all(before) and not all(after)) or (any(before) and not any(after))
 
 
 def _failed_checks(attempts: Sequence[CaseRow]) -> set[str]:

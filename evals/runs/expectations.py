@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from decimal_web.errors import Invalid
-from decimal_web.text import as_text, parse_json, shorten
+from decimal_web.text import as_text, check_depth, parse_json, shorten
 from evals.runs.cases import MOST_TURNS, ExpectedTool, ScriptTurn
 from evals.runs.kinds import is_setup_failure
 from evals.runs.results import (
@@ -185,9 +185,11 @@ def _same_answer(output: str, expected: str) -> Finding:
 def _json(value: Any) -> Any:
     """What text stands for, if it is JSON."""
     try:
-        return parse_json(value) if isinstance(value, str) else value
+        parsed = parse_json(value) if isinstance(value, str) else value
+        check_depth(parsed)
     except Invalid:
         return value
+    return parsed
 
 
 def _same(left: Any, right: Any) -> bool:

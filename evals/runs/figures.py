@@ -1,12 +1,15 @@
 """A run's figures and lists, from one pass over its cases' narrow rows."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple
+from itertools import starmap
+from operator import attrgetter
+from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 import msgspec
+from django.db import connection
 from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 
@@ -22,7 +25,7 @@ PASSED, FAILED = CaseOutcome.PASSED.value, CaseOutcome.FAILED.value
 WORST_FIRST = {FAILED: 0, CaseOutcome.ERRORED.value: 1, CaseOutcome.SKIPPED.value: 2, PASSED: 3}
 
 
-class CaseRow(NamedTuple):
+class CaseRow(msgspec.Struct, gc=False):
     id: int
     key: int
     attempt: int
@@ -118,8 +121,8 @@ def counts_of_runs(run_ids: Collection[int]) -> dict[int, RunCounts]:
     """For a list of runs, in one query."""
     counts = {str(outcome): Count("key", filter=Q(outcome=outcome)) for outcome in CaseOutcome}
     distinct = Count("key", filter=Q(outcome__in=(PASSED, FAILED)), distinct=True)
-    rows = Case.objects.filter(run_id__in=run_ids).values("run_id")
-    rows = rows.annotate(**counts, distinct=distinct, owed=Count("key", filter=Q(scoring=True)))
+    by_run = Case.objects.filter(run_id__in=run_ids).values("run_id")
+    rows: Iterable[Any] = by_run.annotate(**counts, distinct=distinct, owed=Count("key", filter=Q(scoring=True)))
     found = {
         row["run_id"]: RunCounts(
             {name: row[name] for name in counts}, pass_rate(row[PASSED], row[FAILED], row["distinct"]), row["owed"]
@@ -132,7 +135,11 @@ def counts_of_runs(run_ids: Collection[int]) -> dict[int, RunCounts]:
 class RunFigures:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.rows = sorted(map(CaseRow._make, run.cases.values_list(*CaseRow._fields)))
+        # Raw, because the ORM takes longer over a large run than all that is then done with it.
+        with connection.cursor() as cursor:
+            columns = ", ".join(f'"{name}"' for name in CaseRow.__struct_fields__)
+            cursor.execute(f"SELECT {columns} FROM {Case._meta.db_table} WHERE run_id = %s", [run.id])
+            self.rows = sorted(starmap(CaseRow, cursor.fetchall()), key=attrgetter("id"))
 
     @cached_property
     def counts(self) -> RunCounts:
@@ -189,10 +196,10 @@ class RunFigures:
     @cached_property
     def attempts(self) -> dict[int, list[CaseRow]]:
         """By case, in the order of their numbers: the order in which they ended can depend on how they went."""
-        attempts = defaultdict(list)
-        for row in sorted(self.rows, key=lambda row: row.attempt):
-            attempts[row.key].append(row)
-        return dict(attempts)
+        attempts: dict[int, list[CaseRow]] = {}
+        for row in sorted(self.rows, key=attrgetter("attempt")):
+            attempts.setdefault(row.key, []).append(row)
+        return attempts
 
     @property
     def joined(self) -> int | None:
@@ -210,7 +217,9 @@ class RunFigures:
             rows = [row for row in rows if row.facts in texts]
         if wanted.check:
             state = (wanted.check, wanted.source, wanted.result)
-            rows = [row for row in rows if any((c.name, c.source, c.result) == state for c in row.checks)]
+            alike = {(row.facts, row.grades): row for row in rows}
+            fitting = {key for key, row in alike.items() if state in [(c.name, c.source, c.result) for c in row.checks]}
+            rows = [row for row in rows if (row.facts, row.grades) in fitting]
         if wanted.flaky:
             return sorted((row for row in rows if row.key in self.flaky_keys), key=lambda row: (row.key, row.attempt))
         return sorted(rows, key=lambda row: WORST_FIRST[row.outcome])

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Exists, F, Max, OuterRef
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.clock import MINUTE
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
-from evals.runs.models import Bookmark, Run
+from evals.runs.models import Bookmark, Case, Run
 from evals.runs.results import CaseOutcome, CaseResult
 from evals.runs.store import (
     ANSWER_LENGTH,
@@ -54,9 +54,11 @@ def _top_id() -> int:
 
 
 def _evaluation_ids(workspace_id: int, after: int, until: int) -> list[int]:
-    # The workspace is checked here and not in SQL, where it would tempt the planner away from the key.
-    rows = Trace.objects.filter(id__gt=after, id__lte=until, is_evaluation=True).order_by("id")
-    return [key for key, owner in rows.values_list("id", "workspace_id") if owner == workspace_id]
+    """The first that belong to no run, and one more than a batch if there are more."""
+    # Adding 0 keeps the planner on the primary key, and off the workspace's indexes.
+    rows = Trace.objects.alias(owner=F("workspace_id") + 0).filter(owner=workspace_id, id__gt=after, id__lte=until)
+    rows = rows.filter(~Exists(Case.objects.filter(trace=OuterRef("id"))), is_evaluation=True)
+    return list(rows.order_by("id").values_list("id", flat=True)[: BATCH + 1])
 
 
 def _advance(workspace_id: int) -> bool:
@@ -68,7 +70,7 @@ def _advance(workspace_id: int) -> bool:
         ids = _evaluation_ids(workspace_id, last, until)
         if len(ids) > BATCH:
             ids, until = ids[:BATCH], ids[BATCH - 1]
-        rows = Trace.objects.filter(id__in=ids, parent_uid="", cases__isnull=True).select_related("agent")
+        rows = Trace.objects.filter(id__in=ids, parent_uid="").select_related("agent")
         _group(workspace_id, list(rows.order_by("id")))
         Bookmark.objects.update_or_create(workspace_id=workspace_id, defaults={"last_trace": max(last, until)})
     return until < top

@@ -28,8 +28,8 @@ RUNNER_SOURCE = "run"
 PIPECAT_SOURCE = "pipecat"
 REASON_LENGTH = 400
 ANSWER_LENGTH = 600
-_CHANGING = ("outcome", "scoring", "joined", "due", "awaits_judge", "facts", "grades", "trace_id")
-_CHANGING += ("own_reason", "grade_reason", "answer")
+_STATE = ("outcome", "scoring", "joined", "due", "awaits_judge", "facts", "grades", "trace_id")
+_CHANGING = (*_STATE, "own_reason", "grade_reason", "answer")
 
 
 class NewCase(NamedTuple):

@@ -2,10 +2,14 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from decimal_web.clock import DAY, now_us
 from decimal_web.work import loop
+from evals.ingest.models import DataPolicy
 from evals.runs.attempts import check_due_cases, follow_scores
 from evals.runs.criteria import consult_judge
 from evals.runs.grouping import group_new_traces
+from evals.runs.models import Run
+from evals.runs.store import delete_run
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.writer import evaluation_traces_changed
 
@@ -13,6 +17,19 @@ from evals.verdicts.writer import evaluation_traces_changed
 @loop(every=1)
 def keep_runs() -> bool:
     return any([check_due_cases(), consult_judge(), group_new_traces()])
+
+
+@loop(every=600)
+def expire_runs() -> bool:
+    """Retention deletes traces with their cases. What is left of an old run holds text too."""
+    for workspace_id, days in DataPolicy.objects.exclude(retention_days=None).values_list(
+        "workspace", "retention_days"
+    ):
+        old = Run.objects.filter(workspace_id=workspace_id, updated_us__lt=now_us() - (days or 0) * DAY)
+        if run := old.order_by("id").first():
+            delete_run(run)
+            return True
+    return False
 
 
 @receiver(evaluation_traces_changed)

@@ -98,7 +98,8 @@ class Runner:
 
     def _batches(self, done: "queue.SimpleQueue[Future[Attempt]]", count: int) -> Iterator[list[msgspec.Raw]]:
         while count:
-            batch, size, deadline = [], 0, None
+            batch: list[msgspec.Raw] = []
+            size, deadline = 0, None
             while count and len(batch) < BATCH_CASES and size < BATCH_BYTES:
                 try:
                     attempt = done.get(timeout=deadline and max(0.001, deadline - time.monotonic())).result()

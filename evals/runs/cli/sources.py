@@ -44,18 +44,21 @@ def load_cases(server: Server, source: str) -> list[Script]:
         raise Invalid(f"{source} cannot be run.\n{error}") from None
 
 
-def find_run_id(server: Server, name: str, agent_name: str | None, other_than: int | None = None) -> int:
-    """`name` is a run's id or URL, `latest`, or a label, which stands for the newest run that has it."""
+def find_run_id(server: Server, name: str, agent_name: str | None, baseline_for: int | None = None) -> int:
+    """`name` is a run's id or URL, `latest`, or a label, which stands for the newest run that has it.
+
+    A baseline is the newest that has finished, so that one which is going at the same time holds nobody up.
+    """
     if match := _RUN_ID.fullmatch(name.strip()):
         return int(match[1])
     if agent_name is None:
         raise Invalid(f"Give --agent too, to find the run {name!r}.")
     label = None if name == "latest" else name.removeprefix("label:")
-    runs = server.get("runs", RunList, agent_name=agent_name, label=label, limit=2).runs
-    for run in runs:
-        if run.id != other_than:
+    for run in server.get("runs", RunList, agent_name=agent_name, label=label).runs:
+        if baseline_for is None or (run.id != baseline_for and run.state == "finished"):
             return run.id
-    raise NotFound(f"The agent {agent_name!r} has no {'other ' * bool(runs)}run{f' labelled {label!r}' * bool(label)}.")
+    wanted = "run" if baseline_for is None else "other finished run"
+    raise NotFound(f"The agent {agent_name!r} has no {wanted}" + (f" labelled {label!r}." if label else "."))
 
 
 def _download(server: Server, name: str) -> bytes:

@@ -95,6 +95,13 @@ def test_the_judge_is_asked_once_for_each_criterion(api, work, judge):  # noqa: 
     assert sum("Kindly" in request.prompt and "Is polite" in request.prompt for request in judge.requests) == 1
 
 
+def test_an_attempt_needs_a_reserved_trace_id(api):
+    run_id = api.post("runs", {"agent_name": "shop", "source": "runner"}).json()["id"]
+    attempt = {"name": "a", "trace_id": "ab" * 16, "turns": [{"input": "a"}], "replies": [reply("b")]}
+    assert "not reserved" in api.post(f"runs/{run_id}/cases", {"attempts": [attempt]}).json()["detail"]
+    assert api.get("traces").json()["traces"] == []
+
+
 def test_a_run_that_has_ended_takes_no_more(api):
     run_id, _ = run_attempts(api, ([{"input": "a"}], [reply("b")]))
     assert api.patch(f"runs/{run_id}", {"state": "stopped"}).json()["state"] == "stopped"

@@ -3,6 +3,8 @@ from collections import Counter
 
 import pytest
 
+from decimal_web.clock import DAY, now_us
+from evals.runs.models import Run
 from evals.runs.pipecat import is_pipecat_result, read_result
 from tests.conftest import Api
 from tests.evals.runs.helpers import PIPECAT, cases_of, results, sample_lines, upload
@@ -132,6 +134,14 @@ def test_a_bad_upload_is_refused_and_makes_no_run(api, content, fields, message)
     reply = upload(api, content, **fields)
     assert (reply.status_code, api.get("runs").json()["runs"]) == (422, [])
     assert message in reply.json()["detail"]
+
+
+def test_retention_deletes_a_run_with_the_cases_that_have_no_trace(api, work):
+    old, new = (upload(api, results(**{name: "E"})).json()["id"] for name in "ab")
+    Run.objects.filter(id=old).update(updated_us=now_us() - 31 * DAY)
+    api.put("data-policy", {"retention_days": 30})
+    work()
+    assert [run["id"] for run in api.get("runs").json()["runs"]] == [new]
 
 
 def test_another_workspace_sees_nothing_of_a_run(api, workspace):

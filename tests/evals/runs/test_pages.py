@@ -41,7 +41,7 @@ def test_a_run_is_labelled_and_deleted_from_its_page(api, signed_in):
 def test_results_are_uploaded_and_compared_in_a_browser(server, page):
     for name in ("api.results.jsonl", "v1_12.results.jsonl"):
         page.goto(f"{server.url}/runs/import?agent_name=shop")
-        page.get_by_label("Results").set_input_files(PIPECAT / name)
+        page.locator("input[type=file]").set_input_files(PIPECAT / name)
         page.get_by_role("button", name="Import").click()
         expect(page.get_by_text("turn 2: missing text, 1 case")).to_be_visible()
     page.goto(f"{server.url}/runs")

@@ -70,7 +70,7 @@ def _report(options: dict[str, Any], *, every_case: bool) -> GateReport:
     rules, server, deadline = _rules(options), Server(), time.monotonic() + options["wait"]
     run, comparison = _once_scored(server, find_run_id(server, options["run"], options["agent"]), deadline), None
     if options["baseline"] is not None:
-        baseline_id = find_run_id(server, options["baseline"], run.agent_name, other_than=run.id)
+        baseline_id = find_run_id(server, options["baseline"], run.agent_name, baseline_for=run.id)
         if baseline_id == run.id:
             raise Invalid("The baseline is the run itself.")
         _once_scored(server, baseline_id, deadline)
