@@ -31,7 +31,7 @@ def page_path(route: str, name: str, **handlers: Handler) -> URLPattern:
             return _refusal_page(request, refusal)
         return response
 
-    view.needs = needs  # type: ignore[attr-defined]
+    view.handlers = handlers  # type: ignore[attr-defined]
     return path(route, view, name=name)
 
 

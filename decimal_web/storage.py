@@ -6,6 +6,7 @@ stores them, so they suit tables of numbers, text, booleans and bytes.
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from django.db.models.base import ModelState
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
 Rows = Sequence[Sequence[Any]]
+_turn: ContextVar[int | None] = ContextVar("turn", default=None)
 _TRUTH = {0: False, 1: True, None: None}
 
 
@@ -30,11 +32,19 @@ def workspace_turn(workspace_id: int) -> Iterator[None]:
 
     One lock rules out deadlocks and lost updates, so do slow work (parsing, checks, network calls) before taking it.
     """
-    with transaction.atomic(savepoint=False):
+    if _turn.get() == workspace_id:
+        with transaction.atomic(savepoint=False):
+            yield
+        return
+    with transaction.atomic():
         if on_postgres():
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_advisory_xact_lock(%s)", [workspace_id])
-        yield
+        held = _turn.set(workspace_id)
+        try:
+            yield
+        finally:
+            _turn.reset(held)
 
 
 @contextmanager

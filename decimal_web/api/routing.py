@@ -65,7 +65,7 @@ def api_path(route: str, *, base: type[Endpoints] = Endpoints, **handlers: Handl
     members = {method: _view_method(handler) for method, handler in handlers.items()}
     members |= {"handlers": handlers, "http_method_names": list(handlers)}  # type: ignore[dict-item]
     view = type(base.__name__, (base,), members).as_view()  # type: ignore[attr-defined]
-    view.needs = {method: need_of(handler) for method, handler in handlers.items()}
+    view.handlers = handlers
     return path(route, view)
 
 

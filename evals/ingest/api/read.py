@@ -64,7 +64,8 @@ class EvalStats(msgspec.Struct):
     total_traces: int
     total_evaluated: int
     pass_rate: float | None
-    pass_rate_interval: tuple[float | None, float | None]
+    pass_rate_low: float | None
+    pass_rate_high: float | None
     verdict_breakdown: dict[str, int]
     unevaluated: int
     disputed: int
@@ -138,7 +139,8 @@ def eval_stats(caller: Caller, query: StatsQuery) -> EvalStats:
         total_traces=sums["traces"],
         total_evaluated=rate.total,
         pass_rate=rate.rate,
-        pass_rate_interval=(rate.low, rate.high),
+        pass_rate_low=rate.low,
+        pass_rate_high=rate.high,
         verdict_breakdown={"pass": sums["passed"], "fail": sums["failed"], "review": sums["review"]},
         unevaluated=sums["unevaluated"],
         disputed=sums["disputed"],

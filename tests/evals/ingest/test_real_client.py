@@ -31,7 +31,7 @@ batch_eval([trace_id], [sees_everything])
 decimalai.eval(trace_id, name="tone", score=0.9)
 client = decimalai._config._get_client()
 metric = Object(name="Answer Relevancy", score=0.8, success=True, reason="On topic", threshold=0.5)
-results = [Object(input=named, metrics_data=[metric]) for named in (trace_id, "0" * 32)]
+results = [Object(trace_id=named, metrics_data=[metric]) for named in (trace_id, "0" * 32)]
 decimalai.push_deepeval_results(Object(test_results=results))
 decimalai.push_langsmith_scores(trace_id, [{"key": "helpful", "score": 1, "comment": "Clear"}])
 client.annotate_trace(trace_id, label="thumbs_up")

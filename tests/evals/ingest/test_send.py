@@ -77,7 +77,7 @@ def test_limits(api, at_limit, past_limit, status, named):
     assert named in reply.json()["detail"]
 
 
-def test_pushes_cannot_take_a_trace_past_its_limit_of_scores(transactional_db, api):
+def test_pushes_cannot_take_a_trace_past_its_limit_of_scores(api):
     trace_id = send(api, scores=dict.fromkeys(map(str, range(1000)), 1))
     assert push(api, trace_id, "custom", **{"7": 0}).status_code == 200
     assert "1,000 scores" in push(api, trace_id, more=1).json()["detail"]
