@@ -12,7 +12,7 @@ from traces.agents.models import Agent
 
 
 def furnish(api, workspace, work, text):
-    """Returns a value for each parameter that a route's path can have. A judge must be configured."""
+    """Returns a value for each parameter that a route can need. A judge must be configured."""
 
     def call(method, path, body=None, *options):
         reply = getattr(api, method)(path, body or {}, *options)
@@ -27,7 +27,9 @@ def furnish(api, workspace, work, text):
     call("post", "agents", agent | {"system_prompt": text, "description": text})
     skill = call("post", "skills", agent | {"name": text, "description": text, "body_markdown": text})
     component = {"component_type": "tool", "component_name": text, "content_hash": "1"}
-    manifest = call("post", "manifests", agent | {"manifest_hash": "1", "version_label": text, "components": [component]})
+    manifest = call(
+        "post", "manifests", agent | {"manifest_hash": "1", "version_label": text, "components": [component]}
+    )
     shared = agent | {"name": text, "display_name": text, "description": text}
     check = call("post", "evaluators", shared | {"template_id": "contains", "settings": {"phrases": [f"{text}!"]}})
     judge = call("post", "evaluators", shared | {"name": "judge", "prompt_template": f"{{output}} {text}"})
@@ -66,6 +68,8 @@ def furnish(api, workspace, work, text):
         "agent_id": Agent.objects.get(workspace=workspace, name=text).id,
         "agent_name": text,
         "alert_id": alert.id,
+        "attempts": [{"name": "x", "trace_id": "1" * 32, "turns": [{"input": "x"}], "replies": [{}]}],
+        "changes": [{"op": "set_prompt_text", "text": "x"}],
         "case_id": api.get(f"runs/{run['id']}/cases").json()["cases"][0]["id"],
         "channel_id": channel.id,
         "dataset_id": dataset["id"],

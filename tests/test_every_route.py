@@ -26,8 +26,8 @@ INGEST_SENDS = (
     r"v1/.*|api/public/.*|api/v1/(agents(/<\S+>/skills/<\S+>)?|manifests|evaluators/register|skills/(route|sync)"
     r"|traces(/batch|/import|/import-bulk|/<\S+>/(eval-scores|annotations))?)"
 )
-# The name in these paths is of something that the call creates, in the caller's own workspace.
-MAKES_ITS_OWN = set()
+# These look nothing up: the client's unasked call is ignored for an unknown skill, and the page only redirects.
+NOT_404 = {("post", "api/v1/agents/<name:agent_name>/skills/<str:skill>"), ("get", "agents/<name:agent_name>/prompt")}
 TEXT = "zq7\"'><img src=x onerror=alert(1)>{{ request.path }}{% widthratio 7 1 1002 %}{% now 'Y' %}<c-notice>=1+1"
 
 
@@ -117,7 +117,7 @@ def test_every_route_refuses_a_stranger_too_low_a_role_and_another_workspace(val
 
         outsider = outsiders[is_api(route)]
         if "<" in route:
-            if (status := call(outsider).status_code) != 404 and (method, route) not in MAKES_ITS_OWN:
+            if (status := call(outsider).status_code) != 404 and (method, route) not in NOT_404:
                 faults.append((method, route, status))
         elif method == "get":  # Asked with the workspace's ids, but not its text, which a page may repeat.
             reply = call(outsider, values={name: value for name, value in values.items() if value != TEXT})

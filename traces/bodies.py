@@ -29,7 +29,7 @@ def compress(data: bytes) -> bytes:
     return _codec.compress(data)
 
 
-def decompress(data: bytes) -> bytes:
+def decompress(data: bytes | memoryview) -> bytes:
     return _codec.decompress(data)
 
 

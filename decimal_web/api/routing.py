@@ -62,10 +62,10 @@ class Endpoints(APIView):
 
 def api_path(route: str, *, base: type[Endpoints] = Endpoints, **handlers: Handler) -> URLPattern:
     """`handlers` maps `get`, `post`, `put`, `patch` and `delete` to endpoints."""
-    members = {method: _view_method(handler) for method, handler in handlers.items()}
-    members |= {"handlers": handlers, "http_method_names": list(handlers)}  # type: ignore[dict-item]
-    view = type(base.__name__, (base,), members).as_view()  # type: ignore[attr-defined]
-    view.handlers = handlers
+    methods = {method: _view_method(handler) for method, handler in handlers.items()}
+    view_class: Any = type(base.__name__, (base,), {"handlers": handlers, "http_method_names": [*handlers], **methods})
+    view: Callable[..., HttpResponseBase] = view_class.as_view()
+    view.handlers = handlers  # type: ignore[attr-defined]
     return path(route, view)
 
 

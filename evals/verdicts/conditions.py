@@ -31,9 +31,7 @@ NOTHING = Q(id__in=[])
 
 class Condition(NamedTuple):
     query: Q
-    terms: tuple[
-        str, ...
-    ] = ()  # Columns to add up; a leading minus subtracts. Empty where an index serves.
+    terms: tuple[str, ...] = ()  # Columns to add up; a leading minus subtracts. Empty where an index serves.
     rollup: type[Any] = TraceRollup  # Whose columns those are.
     rollup_rows: Q = Q()
     exact: bool = True  # Or else the columns count these traces and some others.
