@@ -32,7 +32,10 @@ class CauseCount(msgspec.Struct):
 
 
 class CheckFigure(msgspec.Struct):
-    """`trend` has the rate in each step. `unscored` counts the traces that got no score, by cause."""
+    """`trend` has the rate in each step. `unscored` counts the traces that got no score, by cause.
+
+    `not_run` counts those that the check never saw, as they came before it was added or after it was removed.
+    """
 
     name: str
     source: str
@@ -43,6 +46,7 @@ class CheckFigure(msgspec.Struct):
     url: str
     failed_url: str
     unscored: list[CauseCount]
+    not_run: int
     trend: list[float | None]
 
 
@@ -63,15 +67,16 @@ def check_figures(workspace_id: int, scope: TraceFilter, area: Area | None = Non
             by_check[row["name"], row["source"]].append(row)
     days = figures.totals_by(figures.rollups_in(TraceRollup, workspace_id, scope), ["bucket_us"], BUILT_IN_COLUMNS)
     timeline = Timeline(scope, [day["bucket_us"] for day in days if day["settled"]])
+    settled = sum(day["settled"] for day in days)
 
     checks = [
-        _figure(scope.but(check=name, source=source), rows, timeline)
+        _figure(scope.but(check=name, source=source), rows, timeline, settled)
         for (name, source), rows in by_check.items()
         if area is None or any(row["area"] == area for row in rows)
     ]
     checks.sort(key=lambda check: (check.rate.high or 2, check.name))
     built_ins = [
-        _figure(scope.but(check=name, source=BUILT_IN), [_built_in_row(name, day) for day in days], timeline)
+        _figure(scope.but(check=name, source=BUILT_IN), [_built_in_row(name, day) for day in days], timeline, settled)
         for name in figures.BUILT_IN_COUNTS
     ]
     return CheckFigures(timeline.starts, checks[:MOST_CHECKS], len(checks[MOST_CHECKS:]), built_ins)
@@ -100,7 +105,7 @@ def _built_in_row(name: str, day: Row) -> Row:
     return dict.fromkeys(STATE_COLUMNS, 0) | counts | {"bucket_us": day["bucket_us"], "area": Area.QUALITY}
 
 
-def _figure(scored: TraceFilter, rows: list[Row], timeline: Timeline) -> CheckFigure:
+def _figure(scored: TraceFilter, rows: list[Row], timeline: Timeline, settled: int) -> CheckFigure:
     sums = {column: sum(row[column] for row in rows) for column in STATE_COLUMNS}
     steps = timeline.sums(rows, ("passed", "failed"))
     source = scored.source or ""
@@ -114,5 +119,6 @@ def _figure(scored: TraceFilter, rows: list[Row], timeline: Timeline) -> CheckFi
         url=scored.url,
         failed_url=scored.but(result=State.FAILED).url,
         unscored=[CauseCount(State(c), sums[c], scored.but(result=State(c)).url) for c in CAUSES if sums[c]],
+        not_run=max(settled - sum(sums.values()), 0),
         trend=[step["passed"] / total if (total := step["passed"] + step["failed"]) else None for step in steps],
     )

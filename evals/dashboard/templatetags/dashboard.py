@@ -12,8 +12,9 @@ SPARK_WIDTH, SPARK_HEIGHT = 100, 20
 
 
 @register.simple_tag
-def list_url(scope: TraceFilter, **changes: Any) -> str:
-    return scope.but(**{name: str(value) for name, value in changes.items()}).url
+def list_url(scope: TraceFilter, **changes: str) -> str:
+    # A literal in a template is a SafeString, which msgspec does not encode.
+    return scope.but(**{name: str.__str__(value) for name, value in changes.items()}).url
 
 
 @register.simple_tag(takes_context=True)
