@@ -23,7 +23,8 @@ class Debt(NamedTuple):
 
 
 def put_result(card: Scorecard, evaluator: Evaluator, result: Result) -> None:
-    score = Score(
+    score = storage.new(
+        Score,
         name=evaluator.name,
         source=evaluator.eval_type,
         state=result.state,

@@ -7,12 +7,13 @@ from tests.support.programs import wait_for
 from tests.traces_for_tests import sent_trace
 
 CLIENT = """
-import json, sys
+import sys
 import decimalai
 from decimalai.evals import Relevance, batch_eval
 
 decimalai.init()
-print(json.dumps(batch_eval(trace_ids=sys.argv[1:], evals=[Relevance(use_server=True)]), default=str))
+for trace_id in sys.argv[1:]:
+    batch_eval(trace_ids=[trace_id], evals=[Relevance(use_server=True)])
 """
 
 
@@ -48,9 +49,9 @@ def test_the_real_client_judges_through_the_server_and_understands_the_quota(ser
     provider.default = answer(0.25, "It is about something else.")
     first, second = send(server), send(server)
     server.client.put("judge/allowance", json={"monthly_calls": 1})
-    assert "about something else" in server.run_script(CLIENT, first).stdout
-    assert scores_of(server, first)["llm_judge", "relevance"] == 0.25
-    assert "DecimalQuotaExceededError" in server.run_script(CLIENT, second).stderr
+    assert "DecimalQuotaExceededError" in server.run_script(CLIENT, first, second).stderr
+    scores = scores_of(server, first)
+    assert scores["llm_judge", "relevance"] == scores["batch_eval", "relevance"] == 0.25
     assert server.client.get(f"traces/{second}/eval-breakdown").json()["eval_verdict"] is None
 
 
