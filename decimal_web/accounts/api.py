@@ -147,7 +147,7 @@ def change_role(caller: Caller, member_id: int, body: RoleChoice) -> Done:
     """Change a member's role."""
     with workspace_turn(caller.workspace_id):
         member = _member(caller, member_id)
-        if body.role != Role.ADMIN:
+        if body.role != "admin":
             _keep_an_admin(member)
         member.role = body.role
         member.save()
