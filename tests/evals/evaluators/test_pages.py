@@ -94,6 +94,7 @@ def test_a_wrong_key_shows_one_banner_and_settings_tests_the_judge(api, signed_i
     work()
     assert text_of(signed_in, "/evaluate").count("Judging is paused") == 1
     assert "The judge works" in signed_in.post("/settings/judge/test", **HTMX).text
-    signed_in.post("/settings/judge/allowance", {"monthly_calls": "1"}, **HTMX)
-    assert "1 of 1 calls" in text_of(signed_in, "/settings")
+    work()
+    signed_in.post("/settings/judge/allowance", {"monthly_calls": "3"}, **HTMX)
+    assert "3 of 3 calls" in text_of(signed_in, "/settings")
     assert "judge calls is used" in text_of(signed_in, "/evaluate")
