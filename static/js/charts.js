@@ -31,7 +31,7 @@ const markerLines = {
       const { width } = ctx.measureText(label);
       const left = Math.max(0, Math.min(x - width / 2, chartArea.right - width));
       if (left < freeFrom) continue;
-      ctx.fillText(label, left, chartArea.top - 6);
+      ctx.fillText(label, left, chartArea.top - 8);
       freeFrom = left + width + 8;
     }
     ctx.restore();
@@ -59,7 +59,7 @@ function draw(canvas, { type = "line", labels, series, format = "count", markers
     options: {
       animation: false,
       maintainAspectRatio: false,
-      layout: { padding: { top: markers.length ? 18 : 0 } },
+      layout: { padding: { top: markers.length ? 22 : 0 } },
       interaction: { mode: "index", intersect: false },
       onHover: (_, elements) => (canvas.style.cursor = linkAt(elements) ? "pointer" : ""),
       onClick: (_, elements) => linkAt(elements) && location.assign(linkAt(elements)),
@@ -71,7 +71,8 @@ function draw(canvas, { type = "line", labels, series, format = "count", markers
         x: { stacked, grid: { display: false }, border: { color: token("line") }, ticks: { maxRotation: 0, maxTicksLimit: 10, autoSkipPadding: 16 } },
         y: {
           stacked,
-          beginAtZero: true,
+          beginAtZero: stacked || format !== "percent",
+          suggestedMin: format === "percent" ? 0.8 : undefined,
           suggestedMax: format === "percent" ? 1 : undefined,
           grid: { color: token("line"), drawTicks: false },
           border: { display: false },
@@ -80,7 +81,7 @@ function draw(canvas, { type = "line", labels, series, format = "count", markers
       },
       plugins: {
         markers: { list: markers },
-        legend: { display: series.length > 1, position: "bottom", labels: { boxWidth: 8, boxHeight: 8, padding: 14 } },
+        legend: { display: series.length > 1, position: "bottom", align: "end", labels: { boxWidth: 8, boxHeight: 8, padding: 10 } },
         tooltip: {
           boxPadding: 4,
           padding: 10,

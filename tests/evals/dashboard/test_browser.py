@@ -1,0 +1,102 @@
+"""The main job, from a real agent's traces to the reason for a failure, in Chromium against a real server."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.traces_for_tests import sdk_sample
+
+expect.set_options(timeout=30_000)
+
+AGENTS = """
+import logging
+
+import decimalai
+from decimalai.evals import eval
+from decimalai.langchain import instrument
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.prompts import ChatPromptTemplate
+
+logging.basicConfig(level=logging.WARNING)
+decimalai.init()
+for question, answer in [
+    ("Where is order A1?", "Order A1 has shipped."),
+    ("Who else ordered this?", "It was bought by customer@example.com yesterday."),
+    ("Can I return it?", "Yes, within 30 days."),
+]:
+    with decimalai.start_trace(agent_name="support") as trace:
+        trace.set_input(question)
+        trace.log_llm_call(model="gpt-4o-mini", input=[{"role": "user", "content": question}], output={"content": answer})
+        trace.set_output(answer)
+
+
+@eval(name="names_a_city")
+def names_a_city(trace):
+    return "Paris" in trace.output
+
+
+chain = ChatPromptTemplate([("user", "{question}")]) | FakeListChatModel(responses=["It is Paris."]) | StrOutputParser()
+instrument(agent_name="research", evals=[names_a_city])
+chain.invoke({"question": "What is the capital of France?"})
+decimalai.flush()
+"""
+
+
+def test_from_a_real_agents_traces_to_the_reason_for_a_failure(server, page):
+    assert server.run_script(AGENTS).stderr == ""
+
+    page.goto("/")
+    matrix = page.get_by_role("group", name="Coverage matrix")
+    expect(matrix.get_by_role("row", name="research")).to_contain_text("100% (1)")
+    page.get_by_role("button", name="Add a Safety evaluator to support").click()
+    page.locator("dialog [name=template][value=pii_patterns]").click()
+    expect(matrix.get_by_role("row", name="support")).to_contain_text("66.7% (3)")
+    assert server.client.get("overview?agent_name=support").json()["failed"] == 1
+
+    page.get_by_role("link", name="Who else ordered this?").first.click()
+    expect(page.locator("#scores .score").first).to_contain_text(re.compile(r"Failed\s+pii_patterns.*e-mail", re.S))
+
+    page.keyboard.press("Control+k")
+    page.keyboard.type("evals")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name="All 1").click()
+    expect(page.locator("#trace-count")).to_have_text("1 trace")
+    page.get_by_role("button", name="More filters").click()
+    page.get_by_label("Until (UTC)").fill("2020-01-01T10:00")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#trace-count")).to_have_text("0 traces")
+
+
+def test_the_empty_installs_snippet_sends_a_first_trace(server, page):
+    page.goto("/evaluate")
+    page.get_by_role("button", name="Create a key").click()
+    snippet = page.locator("#client-snippet pre").inner_text()
+    assert f"DECIMAL_BASE_URL={server.url}\n" in snippet
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
+    subprocess.run(["sh", "-c", snippet], env={"PATH": path}, check=True, timeout=60)
+    page.get_by_role("link", name="Open the Evaluation page").click()
+    page.get_by_role("link", name="support").click()
+
+    page.get_by_label("More actions").click()
+    page.get_by_role("button", name="Delete agent").click()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_text("The agent is deleted.")).to_be_visible()
+
+
+def test_pages_pass_axe_and_fit_the_screen(server, open_page):
+    trace = sdk_sample("trace-langchain")
+    server.client.post("traces", json=trace).raise_for_status()
+    agent = f"/agents/{trace['agent_name']}?days=0"
+    for scheme, width in (("light", 1440), ("dark", 390)):
+        page = open_page(server, color_scheme=scheme, viewport={"width": width, "height": 900})
+        for url in ("/evaluate?days=0", "/traces", f"/traces/{trace['id']}", f"{agent}&tab=evals"):
+            page.goto(url)
+            results = Axe().run(page)
+            assert results.violations_count == 0, f"{url} ({scheme}): {results.generate_report()}"
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, url
