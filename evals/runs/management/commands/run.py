@@ -61,7 +61,8 @@ class Command(commands.Command):
         if unknown := sorted({name for script in scripts for name in script.other} - {"output"}):
             self._say(f"These fields are not expectations, and are not checked: {one_line(', '.join(unknown))}")
         planned = plan(scripts, options["repeat"])
-        new = shapes.NewRun(options["agent"], options["label"], "runner", Path(cases).name[:NAME_LENGTH], len(planned))
+        setup = "standard input" if cases == "-" else Path(cases).name[:NAME_LENGTH]
+        new = shapes.NewRun(options["agent"], options["label"], "runner", setup, len(planned))
         run = server.call("POST", "runs", new, shapes.RunDetail)
         self._say(f"Run {run.id}: {server.pages_url}{run.url}")
         settings = options["concurrency"], options["match"], not options["text"], options["answer_field"]
