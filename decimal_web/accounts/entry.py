@@ -54,7 +54,7 @@ def _use(request: HttpRequest, link: Link, form: forms.Form) -> User | None:
         email, password = form.cleaned_data["email"], form.cleaned_data["password"]
         user = None
         if User.objects.filter(username=email).exists():
-            user = authenticate(request, username=email, password=password)  # type: ignore[assignment]
+            user = authenticate(request, username=email, password=password)
             if user is None:
                 form.add_error("password", "This address has an account already. Enter its password.")
                 return None

@@ -14,7 +14,7 @@ from decimal_web.params import hints_of
 
 JSON = "application/json"
 _REFERENCE = "#/components/schemas/{name}"
-_ANY_BYTES = {"*/*": {"schema": {}}}
+_ANY_BYTES: dict[str, Any] = {"*/*": {"schema": {}}}
 _PATH_SCHEMAS: dict[Any, dict[str, Any]] = {int: {"type": "integer", "minimum": 0, "maximum": 10**18 - 1}}
 _shapes: dict[Any, dict[str, Any]] = {}  # Each is filled in at the end, when all the structs' names are known.
 

@@ -34,7 +34,7 @@ class Row(NamedTuple):
         return bodies.compress(self.case + self.chat)
 
 
-def line_of(packed: bytes, shape: Shape) -> bytes:
+def line_of(packed: bytes | memoryview, shape: Shape) -> bytes:
     case, end, chat = bodies.decompress(packed).partition(b"\n")
     return case + end if shape == "cases" else chat
 

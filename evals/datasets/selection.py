@@ -49,7 +49,7 @@ class Rule(msgspec.Struct, kw_only=True):
         return wanted.but(agent_name=self.agent_name)
 
     def allowed(self, axis: Collection[str]) -> set[str]:
-        return set(self.allowed_verdicts) & set(axis)
+        return set(axis).intersection(self.allowed_verdicts)
 
 
 class Tally(msgspec.Struct):

@@ -160,7 +160,7 @@ def add_traces(request: HttpRequest, caller: Caller, form: AddForm) -> HttpRespo
     return render(request, "datasets/added.html", context)
 
 
-def _shown(packed: bytes) -> dict[str, str]:
+def _shown(packed: bytes | memoryview) -> dict[str, str]:
     case = parse_json(line_of(packed, "cases"))
     first = case["turns"][0] if "turns" in case else case
     return {name: as_text(first.get(name))[:300] for name in ("input", "expected", "output")}

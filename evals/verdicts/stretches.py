@@ -14,7 +14,8 @@ DENSE = 4  # With this many times the matches wanted, a plain walk finds them so
 def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
     """The rollups that count any trace under the condition, with that count as `matches`."""
     terms = (-F(term[1:]) if term.startswith("-") else F(term) for term in condition.terms)
-    return rollups.filter(condition.rollup_rows).annotate(matches=sum(terms, Value(0))).filter(matches__gt=0)
+    counted: QuerySet[Any] = rollups.filter(condition.rollup_rows).annotate(matches=sum(terms, Value(0)))
+    return counted.filter(matches__gt=0)
 
 
 def stretches(

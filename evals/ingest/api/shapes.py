@@ -90,18 +90,12 @@ class TraceDetail(TraceSummary, kw_only=True):
 
 
 def trace_detail(card: Scorecard, trace: record.Trace) -> dict[str, Any]:
-    fields = (
-        _summary_fields(card)
-        | {
-            # The record's figures are exact, where the row's are bounded.
-            "input_tokens": trace.input_tokens,
-            "output_tokens": trace.output_tokens,
-            "total_tokens": trace.total_tokens,
-            "ended_at": to_datetime_or_none(trace.end_us),
-            "user_input_preview": trace.input,  # The only input that the client's batch_eval() gives its checks.
-            "final_output_preview": trace.output[:2000],
-        }
-    )
+    fields = _summary_fields(card)
+    # The record's figures are exact, where the row's are bounded.
+    fields |= {name: getattr(trace, name) for name in ("input_tokens", "output_tokens", "total_tokens")}
+    fields["ended_at"] = to_datetime_or_none(trace.end_us)
+    fields["user_input_preview"] = trace.input  # The only input that the client's batch_eval() gives its checks.
+    fields["final_output_preview"] = trace.output[:2000]
     detail = TraceDetail(
         **fields,
         input=trace.input or None,
