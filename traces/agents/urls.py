@@ -22,7 +22,6 @@ api_patterns = [
     api_path("skills/<name:skill>", get=skills.get_skill, put=skills.change_skill, delete=skills.retire_skill),
 ]
 page_patterns = [
-    page_path("agents/<name:agent_name>/prompt", "prompt-tab", get=setup_pages.open_tab),
     page_path("prompts/<key:agent_id>", "save-prompt", post=setup_pages.save_prompt),
     page_path("prompts/<key:agent_id>/serve", "serve-prompt", post=setup_pages.serve_prompt),
     page_path("agent-skills/<key:agent_id>", "agent-skills", post=setup_pages.change_skills),

@@ -45,11 +45,8 @@ def with_results(agent: Agent, prompts: Sequence[PromptVersion]) -> list[tuple[P
 
 @register.simple_tag
 def training_of(card: Scorecard) -> dict[str, Any]:
-    verdict, reason = card.training()
     scores = [score for score in card.scores.values() if score.source == COMPAT_ENGINE]
     return {
-        "verdict": verdict,
-        "reason": reason,
         "is_scored": bool(scores),
         "changed": sorted((score for score in scores if score.score != 1), key=lambda score: score.score or 0),
         "target": targets.target_version(targets.target_of(card.trace.agent)),

@@ -19,12 +19,6 @@ class SkillForm(msgspec.Struct):
     remove: bool = False
 
 
-@needs(Need.READ)
-def open_tab(agent_name: str) -> HttpResponse:
-    """The client prints this address."""
-    return redirect(agent_url(agent_name, "prompt"))
-
-
 @needs(Need.WRITE)
 def save_prompt(request: HttpRequest, caller: Caller, agent_id: int, form: NewPrompt) -> HttpResponse:
     agent = agent_by_key(caller.workspace_id, agent_id)
