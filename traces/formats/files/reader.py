@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from hashlib import blake2b
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import IO, Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -72,13 +73,12 @@ class Entries:
 
     def __iter__(self) -> Iterator[Entry]:
         with closing(_Identities()) as identities:
-            for item in self._all_items():
-                try:
-                    if item.problem:
-                        raise Invalid(item.problem)
-                    yield Entry(item.line, self._read(item, identities))
-                except Refusal as refusal:
-                    yield Entry(item.line, None, str(refusal))
+            for line, items in groupby(self._all_items(), attrgetter("line")):
+                for position, item in enumerate(items, 1):  # A whole array may be on one line.
+                    try:
+                        yield Entry(line, self._read(item, identities))
+                    except Refusal as refusal:
+                        yield Entry(line, None, f"Item {position:,}: {refusal}" if position > 1 else str(refusal))
 
     def _take_sample(self) -> list[Row | Value]:
         sample, size = [], 0
@@ -110,6 +110,8 @@ class Entries:
         return Row(item.line, cells)
 
     def _read(self, item: Row | Value, identities: "_Identities") -> Content:
+        if item.problem:
+            raise Invalid(item.problem)
         if row := self._as_row(item):
             if (known := len(self._rows.layout.columns)) < len(self._names):
                 self._rows = RowReader(widened(self._rows.layout, dict(list(self._names.items())[known:]), row))

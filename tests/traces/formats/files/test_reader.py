@@ -71,6 +71,10 @@ def test_bad_json_costs_only_its_line(form):
     assert [entry.line for entry in read if entry.problem] == [2, 3, 4]
 
 
+def test_a_bad_item_in_a_long_line_is_named_by_its_position():
+    assert list(entries(f"[{LINE},{LINE},7]"))[2].problem.startswith("Item 3: ")
+
+
 def test_a_file_that_was_cut_short_says_so():
     assert "ends before" in list(entries(f"[{LINE},{LINE[:20]}"))[1].problem
     assert "ends before" in list(entries(f"[{LINE},"))[1].problem
