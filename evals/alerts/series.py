@@ -1,7 +1,7 @@
 """Turns an agent's traces into the series that are tested: one for its pass rate, and one for each check. Pure."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class Check(NamedTuple):
 
 
 PASS_RATE = Check("", "")
+Measure = Check | frozenset[Check]  # One check, or the verdict of a set of them.
 
 
 class Turn(NamedTuple):
@@ -50,20 +51,19 @@ def series_of(turns: Sequence[Turn]) -> dict[str, Series]:
     So that a changed evaluator never looks like a changed agent, a check's series holds only its newest version, and a
     pass rate only traces that were put to the same checks in the same versions.
     """
-    by_check: dict[Check, list[tuple[Turn, bool]]] = defaultdict(list)
-    by_checks: dict[frozenset[Check], list[tuple[Turn, bool]]] = defaultdict(list)
-    for turn in turns:
-        for check, passed in turn.results.items():
-            if passed is not None:
-                by_check[check].append((turn, passed))
-        if turn.passed is not None:
-            by_checks[frozenset(turn.results)].append((turn, turn.passed))
+    points: dict[Measure, list[Point]] = defaultdict(list)
+    for conversation in _conversations(turns):
+        first, shares = conversation[0], _shares(conversation)
+        made = {share: Point(first.start_us, first.version, share) for share in {*shares.values()} if share is not None}
+        for measure, share in shares.items():
+            if share is not None:
+                points[measure].append(made[share])
 
     running = {check for turn in turns[-CHECK_GONE_AFTER:] for check in turn.results}
     newest = {check[:2]: check for check in sorted(running)}
-    series = {_key([check]): Series(check, _conversations(by_check[check])) for check in newest.values()}
+    series = {_key([check]): Series(check, points[check]) for check in newest.values()}
     for checks in {frozenset(turn.results) for turn in [t for t in turns if t.passed is not None][-SET_GONE_AFTER:]}:
-        series[_key([PASS_RATE, *checks])] = Series(PASS_RATE, _conversations(by_checks[checks]))
+        series[_key([PASS_RATE, *checks])] = Series(PASS_RATE, points[checks])
     return series
 
 
@@ -71,13 +71,24 @@ def _key(checks: Sequence[Check]) -> str:
     return blake2b(repr(sorted(map(tuple, checks))).encode(), digest_size=8).hexdigest()
 
 
-def _conversations(results: Sequence[tuple[Turn, bool]]) -> list[Point]:
-    """Turns of one conversation succeed and fail together, so a day of a session counts once, by its share passed."""
-    sessions: dict[Hashable, list[tuple[Turn, bool]]] = defaultdict(list)
-    for result in results:
-        turn = result[0]
-        sessions[(turn.session_id, turn.start_us // DAY, turn.version) if turn.session_id else turn.id].append(result)
-    return [
-        Point(turns[0][0].start_us, turns[0][0].version, sum([passed for _, passed in turns]) / len(turns))
-        for turns in sessions.values()
+def _conversations(turns: Sequence[Turn]) -> Iterable[list[Turn]]:
+    """Turns of one conversation succeed and fail together, so a day of a session counts once."""
+    sessions: dict[Hashable, list[Turn]] = defaultdict(list)
+    for turn in turns:
+        sessions[(turn.session_id, turn.start_us // DAY, turn.version) if turn.session_id else turn.id].append(turn)
+    return sessions.values()
+
+
+def _shares(conversation: list[Turn]) -> Mapping[Measure, float | None]:
+    """The share of its turns that passed, by each measure."""
+    turns: list[dict[Measure, bool | None]] = [
+        dict([*turn.results.items(), (frozenset(turn.results), turn.passed)]) for turn in conversation
     ]
+    if len(turns) == 1:
+        return turns[0]
+    known: dict[Measure, list[bool]] = defaultdict(list)
+    for results in turns:
+        for measure, passed in results.items():
+            if passed is not None:
+                known[measure].append(passed)
+    return {measure: sum(results) / len(results) for measure, results in known.items()}

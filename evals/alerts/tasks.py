@@ -12,15 +12,13 @@ from traces.agents.models import Agent
 
 logger = logging.getLogger(__name__)
 
-MOST_READ = 25  # Agents in one round. The rest wait for the next, which bounds what alerts take from ingest.
 LOG_KEPT = timedelta(days=30)
 
 
 @loop(every=30)
 def check_alerts() -> bool:
     workspaces = list(Workspace.objects.all())
-    due = sorted((each for workspace in workspaces for each in watching.due_agents(workspace.id)), reverse=True)
-    traffic = {each.agent_id: each.traffic for each in due[:MOST_READ]}
+    traffic = watching.within_budget([due for workspace in workspaces for due in watching.due_agents(workspace.id)])
     for agent in Agent.objects.filter(id__in=traffic):
         try:
             watching.read_agent(agent, traffic[agent.id])

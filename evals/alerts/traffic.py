@@ -1,6 +1,7 @@
 """Reads a bounded part of an agent's production traffic, as the machine saw it: people's labels are left out."""
 
 from collections import defaultdict
+from functools import cache
 
 from django.db.models import BooleanField, ExpressionWrapper, F, Q, QuerySet
 
@@ -57,14 +58,14 @@ def _turns(traces: QuerySet[Trace], most: int) -> list[Turn]:
 def _grades(trace_ids: list[int]) -> tuple[dict[int, dict[Check, bool | None]], set[int]]:
     """Each trace's results, and the traces whose verdict may still change."""
     grades: dict[int, dict[Check, bool | None]] = defaultdict(dict)
-    waiting = set()
+    waiting, check_of = set(), cache(Check)
     for chunk in in_chunks(trace_ids):
         scores = Score.objects.filter(trace_id__in=chunk).exclude(area="")
         for trace_id, name, source, version, state in scores.values_list(
             "trace_id", "name", "source", "evaluator_version", "state"
         ):
             if state in _RESULTS:
-                grades[trace_id][Check(name, source, version or 0)] = _RESULTS[state]
+                grades[trace_id][check_of(name, source, version or 0)] = _RESULTS[state]
             elif state == State.WAITING:
                 waiting.add(trace_id)
     return grades, waiting

@@ -1,6 +1,7 @@
 """Decides which agents' traffic to read. One query on the rollups shows whose has changed, and how badly."""
 
 from itertools import pairwise
+from math import sqrt
 from typing import NamedTuple
 
 from django.db import transaction
@@ -9,7 +10,7 @@ from django.db.models import F, Sum
 from decimal_web.clock import DAY, HOUR, MINUTE, now_us
 from evals.alerts.models import Watch
 from evals.alerts.regressions import check_regressions
-from evals.alerts.sequential import FEWEST_AFTER, FEWEST_BEFORE
+from evals.alerts.sequential import FEWEST_AFTER, FEWEST_BEFORE, OLDER_READ, RECENT_READ
 from evals.alerts.traffic import WATCHED_DAYS, read_turns
 from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
@@ -17,6 +18,7 @@ from evals.verdicts.models import TraceRollup
 from traces.agents.models import Agent
 from traces.record import DEFAULT_ENVIRONMENT
 
+TRACES_A_ROUND, COST_OF_AN_AGENT = 20_000, 200
 STEADY_TRACES, STEADY_HOURS, STEADY_DAYS = 100, 6, 3
 _FAILURES = (
     F("machine_evaluated") - F("machine_passed") + F("settled") - F("succeeded")
@@ -38,7 +40,7 @@ class Due(NamedTuple):
 
 
 def due_agents(workspace_id: int) -> list[Due]:
-    """Each new failure counts as much as a minute of waiting, so trouble is read first and nobody waits for ever."""
+    """Those whose traffic has changed since it was last read."""
     rollups = figures.rollups_in(TraceRollup, workspace_id, TraceFilter(days=WATCHED_DAYS, kind="production"))
     rows = rollups.values_list("agent_id", "environment").annotate(
         n=Sum("settled"), failing=Sum(_FAILURES), quality=Sum("quality_millionths")
@@ -51,14 +53,33 @@ def due_agents(workspace_id: int) -> list[Due]:
     for agent_id in traffic.keys() | watches.keys():
         now, watch = traffic.get(agent_id, Traffic()), watches.get(agent_id) or Watch(read_us=now_us())
         if now[1:] != (watch.traces, watch.failures, watch.quality_millionths):
-            due.append(Due(max(0, now.failures - watch.failures) + (now_us() - watch.read_us) / MINUTE, agent_id, now))
+            due.append(Due(_urgency(now, watch), agent_id, now))
     return due
+
+
+def _urgency(now: Traffic, watch: Watch) -> float:
+    """Minutes of waiting, and ten for each standard deviation of unusual failures: trouble first, but all in turn."""
+    expected = (now.traces - watch.traces) * watch.failures / max(1, watch.traces)
+    surprise = (now.failures - watch.failures - expected) / sqrt(abs(expected) + 1)
+    return 10 * max(0, surprise) + (now_us() - watch.read_us) / MINUTE
+
+
+def within_budget(due: list[Due]) -> dict[int, Traffic]:
+    """The most urgent. The rest wait for the next round, which bounds what alerts can take from ingest."""
+    chosen, read = {}, 0
+    for _, agent_id, traffic in sorted(due, reverse=True):
+        read += COST_OF_AN_AGENT + min(traffic.traces, RECENT_READ + OLDER_READ)
+        if read > TRACES_A_ROUND:
+            break
+        chosen[agent_id] = traffic
+    return chosen
 
 
 def read_agent(agent: Agent, traffic: Traffic) -> None:
     turns = read_turns(agent.id, traffic.environment, traffic.traces)
     check_regressions(agent, traffic.environment, turns, traffic.traces)
-    watch = Watch(agent.id, *traffic[1:], read_us=now_us())
+    watch = Watch(agent=agent, traces=traffic.traces, failures=traffic.failures, read_us=now_us())
+    watch.quality_millionths = traffic.quality_millionths
     if traffic.traces >= STEADY_TRACES and turns:
         watch.last_trace_us = turns[-1].start_us
         lull = longest_lull(_busy(agent, traffic, days=1), _busy(agent, traffic, days=WATCHED_DAYS))

@@ -42,9 +42,9 @@ class Queue:
     """One queue, as one reviewer sees it."""
 
     def __init__(self, caller: Caller, choice: QueueChoice) -> None:
-        if (choice.queue == Chosen.RANDOM) != bool(choice.judge_id):
+        if (choice.queue == "random") != bool(choice.judge_id):
             raise Invalid("`judge_id` goes with the queue `random`, which needs one.")
-        self.caller, self.name, self.workspace_id = caller, choice.queue, caller.workspace_id
+        self.caller, self.name, self.workspace_id = caller, Chosen(choice.queue), caller.workspace_id
         self.judge = find_judge(self.workspace_id, choice.judge_id) if choice.judge_id else None
         agent = find_agent(self.workspace_id, choice.agent_name) if choice.agent_name else None
         self.agent = (self.judge and self.judge.agent) or agent

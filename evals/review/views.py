@@ -44,7 +44,7 @@ class GroupCount(Window, kw_only=True):
 
 @needs(Need.READ)
 def review_page(request: HttpRequest, caller: Caller, query: QueueChoice) -> HttpResponse:
-    if query.queue == Chosen.RANDOM and not query.judge_id:
+    if query.queue == "random" and not query.judge_id:
         return judge_list(request, caller)
     return render(request, "review/queue.html", _queue_context(Queue(caller, query), query))
 

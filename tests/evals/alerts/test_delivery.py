@@ -1,6 +1,4 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from ipaddress import ip_address
 
 import pytest
@@ -14,32 +12,6 @@ from evals.alerts.posting import is_public
 from evals.alerts.tasks import check_alerts, deliver
 from tests.conftest import Api
 from tests.evals.review.scored import grade, store, trace
-
-
-class Receive(BaseHTTPRequestHandler):
-    def handle(self):
-        self.server.connections += 1
-        super().handle()
-
-    def do_POST(self):
-        self.server.received.append((self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers)))
-        self.send_response(self.server.status)
-        self.send_header("Location", f"{self.server.url}/elsewhere")
-        self.end_headers()
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def receiver(settings):
-    settings.ALLOW_PRIVATE_WEBHOOKS = True
-    with HTTPServer(("127.0.0.1", 0), Receive) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/hook/secret-path"
-        server.status, server.received, server.connections = 200, [], 0
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def regress(workspace, agent="support"):

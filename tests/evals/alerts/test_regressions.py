@@ -3,6 +3,7 @@ import pytest
 from decimal_web.clock import DAY, HOUR, MINUTE, SECOND
 from evals.alerts.tasks import check_alerts
 from evals.alerts.traffic import read_turns
+from evals.alerts.watching import Due, Traffic, due_agents, within_budget
 from evals.dashboard.samples import load_now, support
 from evals.verdicts.writer import changing
 from tests.conftest import Api
@@ -108,3 +109,13 @@ def test_the_sample_workspace_raises_one_alert(db):
     assert (alert["agent_name"], alert["kind"]) == (support.NAME, "regression")
     assert alert["version"] == support.REGRESSED_VERSION
     assert alert["failure_groups"][0]["cause"].startswith("lookup_order failed: ValueError: order id # lacks")
+
+
+def test_an_agent_in_trouble_is_read_before_those_that_waited(workspace):
+    ids = {name: stream(workspace, 100, 10, HOUR, agent=name)[0].agent_id for name in ("busy", "broken")}
+    check_alerts.step()
+    stream(workspace, 300, 10, 30 * MINUTE, agent="busy")
+    stream(workspace, 10, 1, 30 * MINUTE, agent="broken")
+    assert list(within_budget(due_agents(workspace.id))) == [ids["broken"], ids["busy"]]
+    crowd = [Due(1, number, Traffic(traces=50_000)) for number in range(500)]
+    assert 0 < len(within_budget(crowd)) < 10
