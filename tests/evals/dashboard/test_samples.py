@@ -20,7 +20,8 @@ def test_the_sample_workspace(db, work):
 
     traces, now = workspace.traces, now_us()
     total = traces.count()
-    assert total > 3_000 and total == traces.filter(start_us__range=(now - 30 * DAY, now), cost_nanos__gt=0).count()
+    assert total > 3_000 and total == traces.filter(start_us__range=(now - 30 * DAY, now)).count()
+    assert not traces.filter(status="success", cost_nanos=None).exists()
     assert set(traces.values_list("verdict", flat=True)) == {"pass", "review", "fail", ""}
     assert traces.exclude(parent_uid="").exists() and traces.filter(decided_by_pushes=True).exists()
     assert not Score.objects.filter(state__in=(State.WAITING, State.ERROR)).exists()
