@@ -45,10 +45,8 @@ def with_results(agent: Agent, prompts: Sequence[PromptVersion]) -> list[tuple[P
 
 @register.simple_tag
 def training_of(card: Scorecard) -> dict[str, Any]:
-    scores = [score for score in card.scores.values() if score.source == COMPAT_ENGINE]
     return {
-        "is_scored": bool(scores),
-        "changed": sorted((score for score in scores if score.score != 1), key=lambda score: score.score or 0),
+        "is_scored": any(source == COMPAT_ENGINE for _, source in card.scores),
         "target": targets.target_version(targets.target_of(card.trace.agent)),
         "overrides": overrides_of(card.trace),
         "choices": list(TrainingVerdict),
