@@ -54,7 +54,7 @@ def test_from_a_real_agents_traces_to_the_reason_for_a_failure(server, page):
     page.goto("/")
     matrix = page.get_by_role("group", name="Coverage matrix")
     expect(matrix.get_by_role("row", name="research")).to_contain_text("100% (1)")
-    page.get_by_role("button", name="Add a Safety evaluator to support").click()
+    page.get_by_role("button", name="Add Safety evaluator to support").click()
     page.locator("dialog [name=template][value=pii_patterns]").click()
     expect(matrix.get_by_role("row", name="support")).to_contain_text("66.7% (3)")
     assert server.client.get("overview?agent_name=support").json()["failed"] == 1
