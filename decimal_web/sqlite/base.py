@@ -6,13 +6,19 @@ over at once, and frees it when its holder dies.
 
 import fcntl
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from django.db.backends.sqlite3 import base
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _turn: IO[bytes] | None = None
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        connection = super().get_new_connection(conn_params)
+        # A batch of traces dirties hundreds of pages, so the default would copy the log out after every other one.
+        connection.execute("PRAGMA wal_autocheckpoint=10000")
+        return connection
 
     def _start_transaction_under_autocommit(self) -> None:
         if not self.is_in_memory_db():

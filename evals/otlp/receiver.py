@@ -17,6 +17,7 @@ from decimal_web.api.schema import documents
 from decimal_web.bodies import UnsupportedMedia, read_body
 from decimal_web.errors import Invalid, Refusal
 from decimal_web.text import parse_json
+from evals.ingest.store import one_batch_at_a_time
 from evals.otlp.assembly import receive
 from traces.formats.otlp import wire
 
@@ -69,11 +70,13 @@ def export_metrics(request: HttpRequest) -> HttpResponse:
 
 def _take(request: HttpRequest, caller: Caller, read_protobuf: Callable[[bytes], wire.Batch]) -> wire.Batch:
     data = _body(request)
-    try:
-        batch = wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
-    except Invalid as error:
-        raise Refusal(str(error)) from None  # The specification asks for 400.
-    for uid, reason in receive(caller.workspace_id, batch.traces).refused.items():
+    with one_batch_at_a_time:
+        try:
+            batch = wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
+        except Invalid as error:
+            raise Refusal(str(error)) from None  # The specification asks for 400.
+        refused = receive(caller.workspace_id, batch.traces).refused
+    for uid, reason in refused.items():
         batch.reject(f"Trace {uid}: {reason}", len(batch.traces[uid].spans) + len(batch.traces[uid].logs))
     return batch
 

@@ -13,7 +13,7 @@ from decimal_web.bodies import read_body
 from decimal_web.errors import Invalid, Refusal, TooLarge
 from decimal_web.limits import TRACES_PER_BATCH
 from decimal_web.text import parse_json
-from evals.ingest.store import store_traces
+from evals.ingest.store import one_batch_at_a_time, store_traces
 from traces.formats.sdk import read_trace
 from traces.formats.sdk_wire import SentTrace
 from traces.record import Trace
@@ -46,8 +46,10 @@ class BatchReceipt(msgspec.Struct):
 @documents(body=SentTrace)
 def send_trace(request: HttpRequest, caller: Caller) -> TraceReceipt:
     """Store a trace. Sending it again succeeds, and stores nothing twice."""
-    trace = read_trace(parse_json(read_body(request)))
-    written = store_traces(caller.workspace_id, [trace])[trace.id].written
+    data = read_body(request)
+    with one_batch_at_a_time:
+        trace = read_trace(parse_json(data))
+        written = store_traces(caller.workspace_id, [trace])[trace.id].written
     public_id = UUID(trace.id)
     return TraceReceipt("ok", public_id, public_id, trace.agent, len(trace.spans), len(trace.llm_calls), not written)
 
@@ -68,11 +70,12 @@ def store_batch(workspace_id: int, items: Sequence[Any]) -> BatchReceipt:
     trace_ids, errors = [], []
     for first in range(0, len(items), TRACES_A_TURN):
         traces: list[Trace] = []
-        for index, item in enumerate(items[first : first + TRACES_A_TURN], first):
-            try:
-                traces.append(read_trace(item))
-            except Refusal as refusal:
-                errors.append(ItemError(index, str(refusal)))
-        store_traces(workspace_id, traces)
+        with one_batch_at_a_time:
+            for index, item in enumerate(items[first : first + TRACES_A_TURN], first):
+                try:
+                    traces.append(read_trace(item))
+                except Refusal as refusal:
+                    errors.append(ItemError(index, str(refusal)))
+            store_traces(workspace_id, traces)
         trace_ids += [UUID(trace.id) for trace in traces]
     return BatchReceipt(len(trace_ids), trace_ids, errors)
