@@ -83,6 +83,7 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
   setTimeout(() => (button.textContent = "Copy"), 1500);
 });
+on("job-ended", "[data-reload-when-done]", () => location.reload());
 on("change", "[data-submit-on-change]", (element) => element.closest("form").requestSubmit());
 on("formdata", "[data-filters]", (form, { formData }) => {
   for (const [name, value] of [...formData]) {

@@ -1,14 +1,17 @@
 """Tags for the dashboard's own pages."""
 
+from datetime import datetime
 from typing import Any
 
 from django import template
 
+from decimal_web.clock import to_datetime, to_us
 from evals.dashboard.scopes import WINDOWS
 from evals.verdicts.filters import TraceFilter
 
 register = template.Library()
 SPARK_WIDTH, SPARK_HEIGHT = 100, 20
+LATEST_US = to_us(datetime.fromisoformat("9999-12-31"))
 
 
 @register.simple_tag
@@ -55,3 +58,9 @@ def sparkline(shares: list[float | None]) -> str:
     step = SPARK_WIDTH / max(len(shares) - 1, 1)
     dots = [f"{x * step:.1f},{(1 - share) * SPARK_HEIGHT:.1f}" for x, share in enumerate(shares) if share is not None]
     return " ".join(dots[:1] + dots)
+
+
+@register.filter
+def utc_field(moment: datetime | None) -> str:
+    """The value of a `datetime-local` input. An offset can put a time beyond the years that Python has."""
+    return f"{to_datetime(min(max(to_us(moment), 0), LATEST_US)):%Y-%m-%dT%H:%M}" if moment else ""

@@ -32,7 +32,7 @@ for question, answer in [
 ]:
     with decimalai.start_trace(agent_name="support") as trace:
         trace.set_input(question)
-        trace.log_llm_call(model="gpt-4o-mini", input=[{"role": "user", "content": question}], output={"content": answer})
+        trace.log_llm_call(model="gpt-4o", input=[{"role": "user", "content": question}], output={"content": answer})
         trace.set_output(answer)
 
 

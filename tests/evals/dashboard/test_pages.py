@@ -128,3 +128,25 @@ def test_a_refresh_keeps_the_order_of_the_matrix(api, signed_in):
         send(api, agent_name="second", scores={"tone": 0})
     orders = [signed_in.get(f"/evaluate{query}").context["figures"].coverage.rows for query in (refresh, "")]
     assert [rows[0].agent_name for rows in orders] == ["first", "second"]
+
+
+def test_the_sample_button_switches_to_a_workspace_of_its_own(workspace, signed_in):
+    assert "Load sample data" in shown(signed_in, "/evaluate")
+    page = signed_in.post("/welcome/samples", follow=True)
+    assert page.context["workspace"].is_sample
+    assert "Loading the sample data" in page.text
+
+
+@pytest.mark.parametrize("moment", ["1970-01-01T00:00:00Z", "2199-12-31T23:59:59Z"])
+def test_no_time_breaks_a_page(api, signed_in, settings, moment):
+    settings.TIME_ZONE = "America/New_York"
+    times = {"started_at": moment, "ended_at": moment}
+    trace_id = send(api, scores={"tone": 0}, spans=[{"id": str(uuid4()), "name": "step"} | times], **times)
+    assert trace_id in shown(signed_in, "/traces")
+    pages = (
+        f"/traces/{trace_id}",
+        f"/traces/{trace_id}/part?part=span",
+        "/traces/filters?until=9999-12-31T23:59:59-05:00",
+    )
+    for page in (*pages, "/evaluate?days=0", "/agents/support?days=0", "/agents/support?tab=evals&days=0"):
+        shown(signed_in, page)
