@@ -60,7 +60,7 @@ class Regression(msgspec.Struct, kw_only=True):
         if not fall.version:
             return "No new version began then."
         last = "".join(fall.earlier_versions[-1:])
-        return f"It began with version {fall.version}{f', which followed {last}' if last else ''}."
+        return f"It began with a new version: {fall.version}{f', after {last}' if last else ''}."
 
     def traces_since(self, agent_name: str) -> TraceFilter:
         since = to_datetime(self.clearest.since_us)

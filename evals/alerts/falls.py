@@ -15,7 +15,7 @@ WITHDRAWN_AFTER = 150  # Conversations without a version.
 
 
 class Fall(msgspec.Struct, kw_only=True):
-    """A pass rate that fell. `check` is empty for the agent's own, and the counts are of conversations."""
+    """A pass rate that fell. `check` is empty for the agent's own, and the rates and counts are of traces."""
 
     check: str
     source: str
@@ -25,6 +25,7 @@ class Fall(msgspec.Struct, kw_only=True):
     after_count: int
     since_us: int
     evidence: float
+    baseline: float  # The earlier rate as the test sees it, with each conversation counted once.
     version: str | None = None  # That it began with.
     earlier_versions: list[str] = []
 
@@ -44,7 +45,7 @@ def is_over(fall: Fall, series: Series, needed: float) -> bool:
     new = [index for index, point in enumerate(points) if point.version not in fall.earlier_versions]
     trailing = points[new[-1] + 1 :] if new else points
     kept = [points[index] for index in new] + (trailing if len(trailing) >= WITHDRAWN_AFTER else [])
-    return sequential.has_recovered([point.passed for point in kept], fall.before, needed)
+    return sequential.has_recovered([point.passed for point in kept], fall.baseline, needed)
 
 
 def _fall_in(series: Series, needed: float) -> Fall | None:
@@ -80,15 +81,25 @@ def _version_splits(points: Sequence[Point]) -> Iterator[tuple[Split, Point, lis
 
 
 def _fall(series: Series, split: Split, first: Point, version: str | None, earlier_versions: list[str]) -> Fall:
+    # A stable sort: earlier versions first, and otherwise in time, which is the order that was split.
+    points = sorted(series.points, key=lambda point: point.version not in earlier_versions)
+    (before, before_count), (after, after_count) = _rate(points[: split.position]), _rate(points[split.position :])
     return Fall(
         check=series.check.name,
         source=series.check.source,
-        before=split.before,
-        before_count=split.position,
-        after=split.after,
-        after_count=len(series.points) - split.position,
+        before=before,
+        before_count=before_count,
+        after=after,
+        after_count=after_count,
         since_us=first.start_us,
         evidence=split.evidence,
+        baseline=split.before,
         version=version or None,
         earlier_versions=earlier_versions,
     )
+
+
+def _rate(points: Sequence[Point]) -> tuple[float, int]:
+    """By traces, as on every page."""
+    traces = sum(point.turns for point in points)
+    return sum(point.passed * point.turns for point in points) / traces, traces

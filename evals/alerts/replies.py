@@ -15,7 +15,7 @@ from evals.verdicts.filters import TraceFilter
 
 
 class FallenRate(msgspec.Struct):
-    """`check` is null for the agent's own pass rate. The counts are of the conversations that the test read."""
+    """`check` is null for the agent's own pass rate. The counts are of the traces that the test read."""
 
     check: str | None
     before: float

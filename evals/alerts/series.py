@@ -1,7 +1,7 @@
 """Turns an agent's traces into the series that are tested: one for its pass rate, and one for each check. Pure."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -37,7 +37,8 @@ class Point(NamedTuple):
 
     start_us: int
     version: str
-    passed: float
+    passed: float  # The share of its turns.
+    turns: int = 1
 
 
 class Series(NamedTuple):
@@ -53,11 +54,12 @@ def series_of(turns: Sequence[Turn]) -> dict[str, Series]:
     """
     points: dict[Measure, list[Point]] = defaultdict(list)
     for conversation in _conversations(turns):
-        first, shares = conversation[0], _shares(conversation)
-        made = {share: Point(first.start_us, first.version, share) for share in {*shares.values()} if share is not None}
-        for measure, share in shares.items():
-            if share is not None:
-                points[measure].append(made[share])
+        first, tallies = conversation[0], _tallies(conversation)
+        made = {
+            tally: Point(first.start_us, first.version, tally[0] / tally[1], tally[1]) for tally in {*tallies.values()}
+        }
+        for measure, tally in tallies.items():
+            points[measure].append(made[tally])
 
     running = {check for turn in turns[-CHECK_GONE_AFTER:] for check in turn.results}
     newest = {check[:2]: check for check in sorted(running)}
@@ -79,16 +81,13 @@ def _conversations(turns: Sequence[Turn]) -> Iterable[list[Turn]]:
     return sessions.values()
 
 
-def _shares(conversation: list[Turn]) -> Mapping[Measure, float | None]:
-    """The share of its turns that passed, by each measure."""
-    turns: list[dict[Measure, bool | None]] = [
-        dict([*turn.results.items(), (frozenset(turn.results), turn.passed)]) for turn in conversation
-    ]
-    if len(turns) == 1:
-        return turns[0]
-    known: dict[Measure, list[bool]] = defaultdict(list)
-    for results in turns:
-        for measure, passed in results.items():
+def _tallies(conversation: list[Turn]) -> dict[Measure, tuple[int, int]]:
+    """By each measure, how many of its turns passed and how many had a result."""
+    tallies: dict[Measure, tuple[int, int]] = {}
+    for turn in conversation:
+        results: list[tuple[Measure, bool | None]] = [*turn.results.items(), (frozenset(turn.results), turn.passed)]
+        for measure, passed in results:
             if passed is not None:
-                known[measure].append(passed)
-    return {measure: sum(results) / len(results) for measure, results in known.items()}
+                so_far = tallies.get(measure, (0, 0))
+                tallies[measure] = (so_far[0] + passed, so_far[1] + 1)
+    return tallies

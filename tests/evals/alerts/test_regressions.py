@@ -31,7 +31,7 @@ def test_a_regression_fires_once_says_what_changed_and_resolves(api, workspace, 
     (alert,) = alerts(api)
     assert (alert["agent_name"], alert["kind"], alert["state"]) == ("support", "regression", "firing")
     assert alert["title"] == "support: the pass rate fell from 95% to 50%"
-    assert alert["summary"].endswith("It began with version v2, which followed v1.")
+    assert alert["summary"].endswith("It began with a new version: v2, after v1.")
     assert [rate["check"] for rate in alert["rates"]] == [None, "tone"]
     assert [(g["cause"], g["before"], g["after"]) for g in alert["failure_groups"]] == [("Rude in line #", 0.05, 0.5)]
 
@@ -108,6 +108,7 @@ def test_the_sample_workspace_raises_one_alert(db):
     (alert,) = alerts(Api(load_now()))
     assert (alert["agent_name"], alert["kind"]) == (support.NAME, "regression")
     assert alert["version"] == support.REGRESSED_VERSION
+    assert (alert["before"], alert["after"]) == pytest.approx((0.94, 0.68), abs=0.06)
     assert alert["failure_groups"][0]["cause"].startswith("lookup_order failed: ValueError: order id # lacks")
 
 
