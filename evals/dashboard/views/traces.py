@@ -81,7 +81,7 @@ def trace_part(request: HttpRequest, caller: Caller, trace_id: str, query: PartQ
             raise NotFound("The trace has changed since this page was loaded. Reload it.")
         context["item"] = items[query.position]
     if query.part == "model_call":
-        context["replies"] = [context["item"].reply]
+        context["replies"] = [record.llm_calls[query.position].reply]
     return render(request, f"dashboard/trace/{query.part}.html", context)
 
 
