@@ -24,7 +24,9 @@ def free_address(host: str, port: int) -> tuple[str, int]:
     """The address to listen on. Granian would share a port with another server like it, and say nothing."""
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))  # IPv4 sorts first.
-        with socket.create_server(address, family=family) as trial:
+        with socket.socket(family) as trial:
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            trial.bind(address)  # It never listens, or a client could take it for the server.
             return trial.getsockname()[:2]  # type: ignore[no-any-return]
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
