@@ -1,4 +1,4 @@
-"""Times the prompt and routing calls, then compatibility scoring and `batch-decision` while ingest goes on.
+"""Times the prompt and routing calls, then compatibility, `batch-decision` and a dataset while ingest goes on.
 
 python -m benchmarks.compatibility [--traces N] [--database postgres]
 """
@@ -10,12 +10,14 @@ import time
 from contextlib import contextmanager
 from datetime import timedelta
 
+from benchmarks.measuring import milliseconds
 from tests.manifests_for_tests import MODEL, PROMPT, manifest, tool
 from tests.support.programs import wait_for
 from tests.support.server import Server
 from tests.traces_for_tests import sent_trace
 
 TOOLS = ("lookup", "refund", "search", "escalate", "weather")
+EVERY = ["keep", "repair", "replay", "drop"]
 BATCH = 500
 CALLS = 200
 SKILLS = 20
@@ -38,12 +40,6 @@ def post(server, path, body=None):
 
 def register(server, tools):
     return post(server, "manifests", manifest(tools=tools, prompts={"system": PROMPT}, models=MODEL))["manifest_id"]
-
-
-def milliseconds(call):
-    started = time.perf_counter()
-    call()
-    return (time.perf_counter() - started) * 1000
 
 
 def spread(times):
@@ -101,6 +97,14 @@ def time_compatibility(server, traces):
     with timed_under_ingest(server, "batch-decision", new):
         counts = post(server, "traces/batch-decision", {"manifest_id": old})["verdict_counts"]
     print(f"Verdicts: {counts}")
+
+    with timed_under_ingest(server, "A dataset's build and its export", new):
+        dataset = post(server, "datasets", {"name": "all", "agent_name": "support", "allowed_verdicts": EVERY})["id"]
+        version = post(server, f"datasets/{dataset}/build")
+        wait_for(lambda: server.client.get(f"jobs/{version['job_id']}").json()["state"] == "finished", seconds=600)
+        with server.client.stream("GET", f"datasets/{dataset}/versions/{version['id']}/export") as export:
+            rows = sum(part.count(b"\n") for part in export.iter_bytes())
+    print(f"Rows: {rows:,}. Memory of all processes: {server.memory_mb():.0f} MB")
 
 
 def main():

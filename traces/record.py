@@ -124,7 +124,7 @@ class Trace(Part):
     output: str = ""
     input_cut: bool = False  # Possibly cut: only a preview of the tracer's full length was sent.
     output_cut: bool = False
-    capture_hint: str = ""  # Set when the tracer captured no text: how to turn that on.
+    capture_hint: str = ""  # Set when an answer is missing through no fault of the agent: why, and what to do.
     expected: str = ""  # The right answer, where a test case gives one.
     documents: list[str] = []  # Retrieved text.
     spans: list[Span] = []

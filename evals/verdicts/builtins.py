@@ -41,7 +41,7 @@ def _state(value: float | None) -> State:
 
 def _reasons(trace: Trace) -> tuple[str, ...]:
     error = f": {trace.error_preview}" if trace.error_preview and trace.status != "success" else ""
-    output = {True: "there is an answer", False: "the answer is blank", None: "text capture is turned off"}
+    output = {True: "there is an answer", False: "the answer is blank", None: "no text was captured"}
     return (
         f"the status is {trace.status}{error}",
         output[trace.has_output],

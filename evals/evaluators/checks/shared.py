@@ -36,7 +36,7 @@ def known_answer(trace: Trace) -> str:
 
 
 def not_captured(trace: Trace) -> NotApplicable:
-    return NotApplicable(f"The tracer captured no text. {trace.capture_hint}")
+    return NotApplicable(trace.capture_hint)
 
 
 def answer_missing(trace: Trace) -> Outcome:

@@ -96,7 +96,7 @@ def _capture_hint(trace: Trace, work: list[Node], calls: list[ModelCall]) -> str
         captured = bool(trace.input) or any(node.reading.input or node.reading.output for node in work)
     if captured and not any(node.reading.output_hidden for node in work):
         return ""
-    return (calls[0][0] if calls else work[0]).reading.capture_hint
+    return f"The tracer captured no text. {(calls[0][0] if calls else work[0]).reading.capture_hint}"
 
 
 def _label(trace: Trace, nodes: list[Node], line: list[Node]) -> None:
