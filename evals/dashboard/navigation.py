@@ -10,24 +10,29 @@ class Destination(NamedTuple):
     note: str = ""
 
 
-GROUPS = (
-    (
-        Destination("Evals", "/evaluate", "gauge", "Evaluation"),
+EVALUATION = Destination("Evaluation", "/evaluate", "gauge")
+SIDEBAR = {
+    "Watch": (
+        EVALUATION,
         Destination("Agents", "/agents", "bot"),
         Destination("Traces", "/traces", "list-tree"),
-        Destination("Review", "/review", "eye"),
         Destination("Alerts", "/alerts", "bell"),
     ),
-    (
+    "Improve": (
+        Destination("Review", "/review", "eye"),
+        Destination("Judges", "/judges", "scale"),
         Destination("Datasets", "/datasets", "database"),
+        Destination("Runs", "/runs", "flask-conical"),
         Destination("Skills", "/skills", "book-open"),
-        Destination("Import", "/import", "upload"),
     ),
-    (Destination("Settings", "/settings", "settings"),),
-)
-# The palette also lists these.
-OTHERS = (
-    Destination("Runs", "/runs", "flask-conical"),
-    Destination("Judges", "/judges", "scale"),
-    Destination("Connect an agent", "/agents/new", "plus"),
+    "Set up": (
+        Destination("Import", "/import", "upload"),
+        Destination("Settings", "/settings", "settings"),
+    ),
+}
+PALETTE = (
+    EVALUATION._replace(label="Evals", note=EVALUATION.label),
+    *(page for group in SIDEBAR.values() for page in group if page != EVALUATION),
+    Destination("New agent", "/agents/new", "plus"),
+    Destination("API reference", "/api/docs", "braces"),
 )

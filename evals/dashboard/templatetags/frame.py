@@ -2,14 +2,14 @@
 
 from django import template
 
-from evals.dashboard.navigation import GROUPS, Destination
+from evals.dashboard.navigation import SIDEBAR, Destination
 
 register = template.Library()
 
 
 @register.simple_tag
-def navigation() -> tuple[tuple[Destination, ...], ...]:
-    return GROUPS
+def navigation() -> dict[str, tuple[Destination, ...]]:
+    return SIDEBAR
 
 
 @register.filter

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from decimal_web.accounts.access import Caller, Need, needs
-from evals.dashboard.navigation import GROUPS, OTHERS, Destination
+from evals.dashboard.navigation import PALETTE, Destination
 from evals.verdicts.filters import Text, TraceFilter
 from evals.verdicts.listing import TraceList
 from traces.agents.lookup import agent_url
@@ -32,8 +32,7 @@ def _entries(workspace_id: int, text: str) -> Iterator[Destination]:
     if _TRACE_ID.fullmatch(text):
         yield Destination(f"Open trace {text}", f"/traces/{text}", "list-tree", "Trace")
     part = text.casefold()
-    for group in (*GROUPS, OTHERS):
-        yield from (page for page in group if part in f"{page.label} {page.note}".casefold())
+    yield from (page for page in PALETTE if part in f"{page.label} {page.note}".casefold())
     names = Agent.objects.filter(workspace_id=workspace_id).values_list("name", flat=True)
     for name in sorted((name for name in names if part in name.casefold()), key=lambda n: (len(n), n))[:MOST_AGENTS]:
         yield Destination(name, agent_url(name), "bot", "Agent")
