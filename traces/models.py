@@ -11,6 +11,11 @@ from traces.agents.models import Agent
 from traces.record import OPEN_STATUSES
 
 
+def _in_time_order(name: str, *fields: str, only: Q | None = None) -> models.Index:
+    """SQLite uses a partial index only for a query that repeats its condition."""
+    return models.Index(fields=[*fields, "start_us", "id"], name=name, condition=only)
+
+
 class Trace(models.Model):
     """The narrow row that lists filter and sort on. Only `evals.verdicts.writer` writes it."""
 
@@ -30,6 +35,7 @@ class Trace(models.Model):
     disputed = models.BooleanField(default=False)
     incomplete = models.BooleanField(default=False)
     is_failure = models.BooleanField(default=False, help_text="Listed under recent failures.")
+    is_unusual = models.BooleanField(default=False, help_text="One index serves all the filters that are rare.")
     areas_graded = models.SmallIntegerField(default=0, help_text="One bit for each area.")
     areas_failed = models.SmallIntegerField(default=0)
     training_verdict = models.CharField(max_length=6, blank=True, help_text="Blank until it has been asked for.")
@@ -59,26 +65,15 @@ class Trace(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workspace", "uid"], name="trace_uid_once")]
         indexes = [
-            models.Index(fields=["workspace", "start_us", "id"], name="trace_by_time"),
-            models.Index(fields=["agent", "start_us", "id"], name="trace_by_agent"),
-            models.Index(fields=["workspace", "start_us", "id"], name="trace_failures", condition=Q(is_failure=True)),
-            models.Index(fields=["workspace", "start_us", "id"], name="trace_review", condition=Q(verdict="review")),
-            models.Index(fields=["workspace", "start_us", "id"], name="trace_disputed", condition=Q(disputed=True)),
-            models.Index(
-                fields=["workspace", "session_id", "start_us", "id"],
-                name="trace_by_session",
-                condition=Q(session_id__gt=""),
-            ),
-            models.Index(
-                fields=["workspace", "parent_uid", "start_us", "id"],
-                name="trace_by_parent",
-                condition=Q(parent_uid__gt=""),
-            ),
-            models.Index(
-                fields=["workspace", "manifest_uid", "start_us", "id"],
-                name="trace_by_manifest",
-                condition=Q(manifest_uid__gt=""),
-            ),
+            _in_time_order("trace_by_time", "workspace"),
+            _in_time_order("trace_by_agent", "agent"),
+            _in_time_order("trace_unusual", "agent", only=Q(is_unusual=True)),
+            _in_time_order("trace_failures", "workspace", only=Q(is_failure=True)),
+            _in_time_order("trace_review", "workspace", only=Q(verdict="review")),
+            _in_time_order("trace_disputed", "workspace", only=Q(disputed=True)),
+            _in_time_order("trace_by_session", "workspace", "session_id", only=~Q(session_id="")),
+            _in_time_order("trace_by_parent", "workspace", "parent_uid", only=~Q(parent_uid="")),
+            _in_time_order("trace_by_manifest", "workspace", "manifest_uid", only=~Q(manifest_uid="")),
         ]
 
     def get_absolute_url(self) -> str:

@@ -17,7 +17,8 @@ Entry = tuple[Trace, str]
 
 # On SQLite an entry's key is its trace's start in seconds, then its id. The index then gives matches newest first,
 # and a page of a common word costs no more than a page of a rare one.
-_ID_BITS = 30
+_ID_BITS, _LAST_KEY = 30, 2**63 - 1
+_MATCHES = "trace_search MATCH %s AND trace_search.rowid >= %s AND trace_search.rowid < %s"
 # On PostgreSQL up to this many matches are fetched and sorted. More are common enough to meet by walking the list.
 _FEW_MATCHES = 10_000
 
@@ -66,19 +67,26 @@ class Search:
         if not self._words:
             return traces.none()
         if not on_postgres():
-            where = [
-                "trace_search MATCH %s",
-                "trace_search.rowid BETWEEN %s AND %s",
-                f"traces_trace.id = trace_search.rowid & {2**_ID_BITS - 1}",
-            ]
-            last = 2**63 - 1 if until_us is None else _key(until_us + SECOND, 0)
-            match = " ".join(f'"{term}"' for term in self._terms)
-            return traces.extra(tables=["trace_search"], where=where, params=[match, _key(since_us or 0, 0), last])
+            where = [_MATCHES, f"traces_trace.id = trace_search.rowid & {2**_ID_BITS - 1}"]
+            return traces.extra(tables=["trace_search"], where=where, params=self._match(since_us, until_us))
         if len(self._some_matches) <= _FEW_MATCHES:
             ids = "{" + ",".join(map(str, self._some_matches)) + "}"
             return traces.extra(where=["traces_trace.id = ANY(%s::bigint[])"], params=[ids])
         holds = "traces_trace.id IN (SELECT trace_id FROM trace_search WHERE words @> %s::text[])"
         return traces.filter(**self._owner).extra(where=[holds], params=[self._terms])
+
+    def count(self, since_us: int | None, until_us: int | None, most: int) -> int | None:
+        """Up to `most`, from the index alone. None where it cannot tell."""
+        if not self._words:
+            return 0
+        if on_postgres():
+            return min(len(self._some_matches), most) if since_us is None and until_us is None else None
+        if (since_us or 0) % SECOND or (until_us or 0) % SECOND:
+            return None
+        with connection.cursor() as cursor:
+            matches = f"SELECT 1 FROM trace_search WHERE {_MATCHES} LIMIT %s"
+            cursor.execute(f"SELECT count(*) FROM ({matches})", [*self._match(since_us, until_us), most])
+            return int(cursor.fetchone()[0])
 
     def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
         if on_postgres() or not self._words:
@@ -86,6 +94,10 @@ class Search:
         if after:
             traces = traces.extra(where=[f"trace_search.rowid {'<' if older else '>'} %s"], params=[_key(*after)])
         return traces.extra(order_by=["-trace_search.rowid" if older else "trace_search.rowid"])
+
+    def _match(self, since_us: int | None, until_us: int | None) -> list[str | int]:
+        end = _LAST_KEY if until_us is None else _key(until_us + SECOND - 1, 0)
+        return [" ".join(f'"{term}"' for term in self._terms), _key(since_us or 0, 0), end]
 
     @cached_property
     def _some_matches(self) -> list[int]:
@@ -102,7 +114,7 @@ def _with_owners(row: Trace, words: str) -> str:
 
 
 def _key(start_us: int, trace_id: int) -> int:
-    return min(max(start_us // SECOND, 0) << _ID_BITS | trace_id, 2**63 - 1)
+    return min(max(start_us // SECOND, 0) << _ID_BITS | trace_id, _LAST_KEY)
 
 
 def _keyed(entries: Sequence[Entry]) -> list[tuple[int, str]]:

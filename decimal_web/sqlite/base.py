@@ -8,10 +8,19 @@ import fcntl
 from pathlib import Path
 from typing import IO, Any
 
-from django.db.backends.sqlite3 import base
+from django.db.backends.sqlite3 import base, schema
+from django.db.models import CompositePrimaryKey, Model
+
+
+class SchemaEditor(schema.DatabaseSchemaEditor):
+    def table_sql(self, model: type[Model]) -> Any:
+        """Keep the rows of a table with a composite key in that key's order, with no second tree to look them up in."""
+        sql, params = super().table_sql(model)
+        return f"{sql} WITHOUT ROWID" if isinstance(model._meta.pk, CompositePrimaryKey) else sql, params
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    SchemaEditorClass = SchemaEditor
     _turn: IO[bytes] | None = None
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:

@@ -18,7 +18,7 @@ api_patterns = [
     api_path("traces/<trace:trace_id>/eval-breakdown", get=scores.get_breakdown),
 ]
 page_patterns = [
-    page_path("agents/delete", "delete-agent", post=views.delete_agent),
+    page_path("settings/data/delete-agent", "delete-agent", post=views.delete_agent),
     page_path("conversations/delete", "delete-conversation", post=views.delete_conversation),
     page_path("settings/data", "data-settings", get=views.data_page, post=views.save_policy),
     page_path("traces/<trace:trace_id>/delete", "delete-trace", post=views.delete_trace),

@@ -9,9 +9,10 @@ from evals.verdicts.counters import COUNTERS
 from evals.verdicts.figures import BUILT_IN_COUNTS
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import CheckRollup, Failure, FailureRollup, Score, TraceRollup
+from evals.verdicts.scorecard import UNUSUAL_STATES
 from evals.verdicts.terms import BUILT_IN, State
 from traces.formats.values import hex_id
-from traces.record import OPEN_STATUSES
+from traces.record import DEFAULT_ENVIRONMENT, OPEN_STATUSES
 
 _COUNTED_AS: dict[str, dict[str, tuple[str, ...]]] = {
     "status": {"success": ("succeeded",), "error": ("errored",)},
@@ -49,13 +50,28 @@ def conditions_of(wanted: TraceFilter) -> Iterator[Condition]:
     if (group := wanted.failure_group) is not None:
         member = Exists(Failure.objects.filter(trace_id=OuterRef("id"), group=group))
         yield Condition(Q(member), ("traces",), FailureRollup, Q(group=group))
-    # `> ''` repeats the condition of a partial index, without which SQLite would not use it.
-    if wanted.session_id:
-        yield Condition(Q(session_id=wanted.session_id, session_id__gt=""))
-    if wanted.parent_trace_id:
-        yield Condition(Q(parent_uid=hex_id(wanted.parent_trace_id), parent_uid__gt=""))
-    if wanted.manifest_id:
-        yield Condition(Q(manifest_uid=hex_id(wanted.manifest_id), manifest_uid__gt=""))
+    indexed = {
+        "session_id": wanted.session_id,
+        "parent_uid": wanted.parent_trace_id and (hex_id(wanted.parent_trace_id) or "none"),
+        "manifest_uid": wanted.manifest_id and (hex_id(wanted.manifest_id) or "none"),
+    }
+    yield from (Condition(Q(**{column: value}) & ~Q(**{column: ""})) for column, value in indexed.items() if value)
+
+
+def finds_only_unusual(wanted: TraceFilter) -> bool:
+    """Whether every match has `is_unusual`, which `Scorecard.conclude` sets."""
+    failed = wanted.result in UNUSUAL_STATES and wanted.check not in (None, "latency", "token_efficiency")
+    return bool(
+        wanted.status not in (None, "success")
+        or wanted.verdict in ("fail", "review")
+        or wanted.compat_status not in (None, "keep")
+        or wanted.environment not in (None, DEFAULT_ENVIRONMENT)
+        or wanted.kind == "evaluation"
+        or wanted.marked in ("failure", "disputed")
+        or wanted.failure_group is not None
+        or (wanted.area and wanted.area_result == "failed")
+        or failed
+    )
 
 
 def _counted(terms: tuple[str, ...]) -> Condition:

@@ -43,6 +43,8 @@ class TraceFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def but(self, **changes: Any) -> "TraceFilter":
         """A plain filter with these changes, without any field that a subclass adds."""
+        if type(self) is TraceFilter:
+            return msgspec.structs.replace(self, **changes)
         return TraceFilter(**{name: getattr(self, name) for name in TraceFilter.__struct_fields__} | changes)
 
     @property

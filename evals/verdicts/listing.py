@@ -10,9 +10,12 @@ from django.db.models import Q, QuerySet, prefetch_related_objects
 from decimal_web.clock import DAY
 from decimal_web.errors import Invalid
 from evals.verdicts import figures
-from evals.verdicts.conditions import Condition, conditions_of
+from evals.verdicts.builtins import BUILT_IN_NAMES
+from evals.verdicts.conditions import Condition, conditions_of, finds_only_unusual
 from evals.verdicts.filters import TraceFilter
+from evals.verdicts.models import CheckRollup
 from evals.verdicts.stretches import matches_in, stretches
+from evals.verdicts.terms import BUILT_IN
 from traces.models import Trace
 from traces.rows import Position, in_list_order
 from traces.search import Search
@@ -40,6 +43,8 @@ def cursor_of(trace: Trace) -> str:
 
 class TraceList:
     def __init__(self, workspace_id: int, wanted: TraceFilter) -> None:
+        if wanted.check and not wanted.source:
+            wanted = wanted.but(source=_only_source(workspace_id, wanted))
         self._workspace_id, self._wanted = workspace_id, wanted
         self._conditions = list(conditions_of(wanted))
         agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
@@ -53,6 +58,10 @@ class TraceList:
         only, *others = self._conditions or [EVERY_TRACE]
         if only.terms and only.exact and not others and not self._search and figures.bucket_size(self._wanted):
             return Count(self._count_in_rollups(only))
+        if self._search and not self._conditions and not self._wanted.rollup_keys():
+            found = self._search.count(*self._wanted.time_range(), MOST_COUNTED + 1)
+            if found is not None:
+                return Count(min(found, MOST_COUNTED), found <= MOST_COUNTED)
         number = 0
         for traces in self._parts(MOST_COUNTED + 1, None, older=True):
             number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
@@ -102,6 +111,7 @@ class TraceList:
         times = {"start_us__gte": since, "start_us__lt": until}
         traces = Trace.objects.filter(
             self._wanted.rollup_keys(),
+            Q(is_unusual=True) if finds_only_unusual(self._wanted) else Q(),
             *(condition.query for condition in self._conditions),
             **{name: value for name, value in times.items() if value is not None},
         )
@@ -129,6 +139,15 @@ class TraceList:
         columns = list({term.lstrip("-") for term in condition.terms})
         sums = figures.totals(self._rollups(condition).filter(condition.rollup_rows), columns)
         return figures.add_up(sums, condition.terms)
+
+
+def _only_source(workspace_id: int, wanted: TraceFilter) -> str | None:
+    """A check that has just one source is counted by the rollups. One that has none may be a built-in."""
+    rollups = figures.rollups_in(CheckRollup, workspace_id, wanted).filter(name=wanted.check)
+    sources = list(rollups.values_list("source", flat=True).distinct()[:2])
+    if not sources and wanted.check in BUILT_IN_NAMES:
+        return BUILT_IN
+    return sources[0] if len(sources) == 1 else None
 
 
 def _position(cursor: str) -> Position:

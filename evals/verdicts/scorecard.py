@@ -9,8 +9,10 @@ from evals.verdicts.builtins import built_in_values
 from evals.verdicts.models import Score
 from evals.verdicts.terms import AREA_BITS, SCORED, State, TrainingVerdict, Verdict
 from traces.models import Trace
+from traces.record import DEFAULT_ENVIRONMENT
 
 ScoreKey = tuple[str, str]
+UNUSUAL_STATES = frozenset({State.FAILED, State.ERROR})
 
 
 class Scorecard:
@@ -91,6 +93,15 @@ class Scorecard:
         if trace.training_verdict:
             trace.training_verdict = str(self.training()[0])
         trace.compat_status = trace.training_override or trace.training_verdict
+        trace.is_unusual = not (
+            trace.status == "success"
+            and trace.verdict in ("", Verdict.PASS)
+            and trace.compat_status in ("", TrainingVerdict.KEEP)
+            and trace.environment == DEFAULT_ENVIRONMENT
+            and trace.has_output
+            and not (trace.is_evaluation or trace.failed_tool)
+            and not any(score.state in UNUSUAL_STATES for score in self.scores.values())
+        )
 
 
 def scorecards(traces: Collection[Trace]) -> list[Scorecard]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import F, Q, QuerySet, Value
+from django.db.models import BooleanField, F, Q, QuerySet, Value
+from django.db.models.expressions import RawSQL
 
 from evals.verdicts.conditions import Condition
 
@@ -46,6 +47,12 @@ def stretches(
         elif matches >= DENSE * wanted:
             yield owner & days
         else:
-            ranges = (Q(agent_id=agent, start_us__gte=start, start_us__lt=start + size) for start, agent in taken)
-            yield Q(*ranges, _connector=Q.OR)
+            yield _in_cells(taken, size)
         remaining, wanted = cells.filter(**{ahead: last - size if older else last + size}), wanted * 2
+
+
+def _in_cells(cells: set[tuple[int, int]], size: int) -> Q:
+    """In raw SQL, because the ORM takes longer to write a hundred ranges than the database takes to read them."""
+    one = "(traces_trace.agent_id = %s AND traces_trace.start_us >= %s AND traces_trace.start_us < %s)"
+    values = [value for start, agent_id in cells for value in (agent_id, start, start + size)]
+    return Q(RawSQL(" OR ".join([one] * len(cells)), values, BooleanField()))

@@ -30,6 +30,10 @@ class Migration(migrations.Migration):
                 ("disputed", models.BooleanField(default=False)),
                 ("incomplete", models.BooleanField(default=False)),
                 ("is_failure", models.BooleanField(default=False, help_text="Listed under recent failures.")),
+                (
+                    "is_unusual",
+                    models.BooleanField(default=False, help_text="One index serves all the filters that are rare."),
+                ),
                 ("areas_graded", models.SmallIntegerField(default=0, help_text="One bit for each area.")),
                 ("areas_failed", models.SmallIntegerField(default=0)),
                 (
@@ -109,6 +113,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
+                condition=models.Q(("is_unusual", True)), fields=["agent", "start_us", "id"], name="trace_unusual"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="trace",
+            index=models.Index(
                 condition=models.Q(("is_failure", True)), fields=["workspace", "start_us", "id"], name="trace_failures"
             ),
         ),
@@ -127,7 +137,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
-                condition=models.Q(("session_id__gt", "")),
+                condition=models.Q(("session_id", ""), _negated=True),
                 fields=["workspace", "session_id", "start_us", "id"],
                 name="trace_by_session",
             ),
@@ -135,7 +145,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
-                condition=models.Q(("parent_uid__gt", "")),
+                condition=models.Q(("parent_uid", ""), _negated=True),
                 fields=["workspace", "parent_uid", "start_us", "id"],
                 name="trace_by_parent",
             ),
@@ -143,7 +153,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
-                condition=models.Q(("manifest_uid__gt", "")),
+                condition=models.Q(("manifest_uid", ""), _negated=True),
                 fields=["workspace", "manifest_uid", "start_us", "id"],
                 name="trace_by_manifest",
             ),

@@ -28,6 +28,8 @@ FIGURES = [
     *({"area": area, "area_result": r} for area in (Area.QUALITY, Area.SAFETY) for r in (None, "passed", "failed")),
     *({"check": "a", "source": "custom", "result": r} for r in (None, State.PASSED, State.FAILED, State.ERROR)),
     {"check": "a"},
+    {"check": "a", "result": State.FAILED},
+    {"kind": "evaluation"},
     *({"check": n, "source": "built_in", "result": r} for n in BUILT_IN_NAMES for r in (State.PASSED, State.FAILED)),
 ]
 SCOPES = [{}, {"days": 1}, {"days": 7, "agent_name": "x"}, {"kind": "production", "environment": "staging"}]
@@ -39,10 +41,10 @@ def random_fields(rng):
         "agent_name": rng.choice("xy"),
         "age": timedelta(hours=rng.choice([0, 3, 23, 25, 49, 51, 200, -2])),
         "seconds": rng.choice([1, 7]),
-        "status": rng.choice(["success", "success", "error", "running"]),
-        "source_type": rng.choice(["production", "evaluation"]),
-        "metadata": {"environment": rng.choice(["production", "staging"])},
-        "final_output_preview": rng.choice(["", "An answer"]),
+        "status": rng.choice(["success"] * 4 + ["error", "running"]),
+        "source_type": rng.choice(["production"] * 4 + ["evaluation"]),
+        "metadata": {"environment": rng.choice(["production"] * 4 + ["staging"])},
+        "final_output_preview": rng.choice(["", *["An answer"] * 4]),
         "eval_scores": [
             {"name": name, "score": rng.choice([0, 0.45, 1, 1, None]), "source": "custom", "category": category}
             for name, category in rng.sample([("a", "quality"), ("b", "safety"), ("c", "compatibility")], 2)
@@ -81,7 +83,7 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
     assert differences(workspace.id) == []
     monkeypatch.setattr(stretches, "MOST_CELLS", rng.choice([3, 100]))
     for figure in FIGURES:
-        wanted = TraceFilter(**rng.choice(SCOPES), **rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
+        wanted = TraceFilter(**rng.choice(SCOPES) | rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
         traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
         assert [trace.id for batch in traces.batches(7) for trace in batch] == expected, wanted
         assert [trace.id for trace in traces.page(5, offset=9).traces] == expected[9:14], wanted
