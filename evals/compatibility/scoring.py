@@ -84,7 +84,9 @@ class Scorer:
         return old if old.is_full_set else old._replace(components=merged(old.components, manifest.components))
 
     def _child_agents(self, uids: list[str]) -> dict[str, set[str]]:
-        children = Trace.objects.filter(workspace_id=self._agent.workspace_id, parent_uid__in=uids).exclude(parent_uid="")
+        children = Trace.objects.filter(workspace_id=self._agent.workspace_id, parent_uid__in=uids).exclude(
+            parent_uid=""
+        )
         names = defaultdict(set)
         for parent_uid, name in children.values_list("parent_uid", "agent__name"):
             names[parent_uid].add(name)

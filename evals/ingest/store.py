@@ -21,7 +21,6 @@ from traces.agents.versions import set_versions
 from traces.models import Body, Trace
 from traces.rows import facts_of
 
-
 # A request holds this while it reads and stores a batch. Python runs one thread at a time anyway, and without it the
 # thread that has the workspace's turn would queue behind the others' parsing after each row that it writes.
 one_batch_at_a_time = threading.Lock()
