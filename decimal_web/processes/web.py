@@ -4,6 +4,7 @@ import errno
 import socket
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
@@ -37,6 +38,7 @@ def free_address(host: str, port: int) -> tuple[str, int]:
 def load_web(host: str, port: int) -> Callable[[], None]:
     """Import all that requests need, and return the program that serves them."""
     reverse("healthz")  # Imports every view, and compiles the routes.
+    import_module("genai_prices.data")  # Or else the first trace would wait for it, in each process.
     return partial(_serve, WSGIHandler(), host, port)
 
 
