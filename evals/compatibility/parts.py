@@ -142,5 +142,5 @@ def _agents_in(trace: record.Trace) -> set[str]:
     """The names under which a sub-agent may show: a span's, a tool's, a model call's agent, or a handoff's end."""
     names = {span.name for span in trace.spans} | {call.name for call in trace.tool_calls}
     names |= {str(call.sent.get("agent_name")) for call in trace.llm_calls}
-    names |= {str(span.attributes.get("to_agent")) for span in trace.spans if span.kind == "handoff"}
+    names |= {str(span.attributes["to_agent"]) for span in trace.spans if "to_agent" in span.attributes}
     return names | {name.removeprefix("transfer_to_") for name in names}

@@ -8,9 +8,10 @@ import msgspec
 from decimal_web.errors import Invalid
 from decimal_web.limits import JSON_DEPTH, NAME_LENGTH
 from decimal_web.text import as_text, check_depth, convert, shorten
-from traces.formats import previews
 from traces.formats.messages import read_message
+from traces.formats.otlp.chat import read_reply
 from traces.formats.redaction import redacted
+from traces.formats.sdk_texts import read_texts
 from traces.formats.sdk_tools import FAILED_STATUSES, read_tool_calls
 from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentTrace
 from traces.formats.values import check_trace_limits, hex_id, not_a_score, read_name, read_score, read_time
@@ -45,7 +46,7 @@ def read_trace(value: Any) -> Trace:
         check_depth(value)
     if not isinstance(value, dict):
         raise Invalid("A trace must be a JSON object.")
-    value = redacted(value)
+    as_sent, value = value, redacted(value)
     sent: SentTrace = convert(value, SentTrace, strict=False)
     check_trace_limits(spans=len(sent.spans or ()), scores=len(sent.eval_scores or ()))
     if sent.id and not hex_id(sent.id):
@@ -71,7 +72,9 @@ def read_trace(value: Any) -> Trace:
         sent={name: field for name, field in value.items() if name not in _HELD_BY_THE_RECORD},
     )
     _read_steps(trace, sent, value.get("llm_calls") or [])
-    _read_texts(trace, sent)
+    read_texts(trace, sent, is_redacted=value is not as_sent)
+    if trace.status == "error" and not trace.error:
+        trace.error = _cause_of_error(trace)
     return trace
 
 
@@ -104,6 +107,15 @@ def _status(sent: SentTrace) -> Status:
     raise Invalid("`status` must be success, error, degraded, running or partial.")
 
 
+def _cause_of_error(trace: Trace) -> str:
+    """Several tracers leave it in the step that failed."""
+    outputs = [call.sent.get("output") for call in trace.llm_calls if call.failed]
+    causes = [span.output for span in trace.spans if span.failed and not span.parent_id]
+    causes += [as_text(output.get("error")) for output in outputs if isinstance(output, dict)]
+    causes += [call.error for call in trace.tool_calls] + [span.output for span in trace.spans if span.failed]
+    return next(filter(None, causes), "")
+
+
 def _skills(sent: SentTrace) -> Skills | None:
     lists = (sent.skills_offered_in_prompt, sent.skills_loaded_by_agent, sent.active_skills)
     if not any(lists):
@@ -120,9 +132,7 @@ def _read_steps(trace: Trace, sent: SentTrace, raw_calls: list[dict[str, Any]]) 
     trace.spans = [span for span, _ in spans]
     trace.llm_calls = [call for call, _ in calls]
     spans.sort(key=lambda pair: pair[0].start_us or 0)
-    trace.tool_calls = read_tool_calls(
-        [wire for _, wire in spans], [wire for _, wire in calls], trace.llm_calls, trace.status == "error"
-    )
+    trace.tool_calls = read_tool_calls(trace, [wire for _, wire in spans], [wire for _, wire in calls])
     trace.documents = [span.output for span, _ in spans if span.kind == "retrieval" and span.output]
     trace.start_us = read_time(sent.started_at, "started_at")
     if trace.start_us is None:
@@ -157,7 +167,7 @@ def _llm_call(call: SentLlmCall, raw: dict[str, Any], index: int) -> LlmCall:
         provider=call.provider or "",
         messages=[read_message(message) for message in (given if isinstance(given, list) else [given])],
         reply=_reply(call.output),
-        input_tokens=call.input_tokens,
+        input_tokens=_input_tokens(call),
         output_tokens=call.output_tokens,
         cached_tokens=call.cache_read_tokens,
         cost_usd=call.cost_usd,
@@ -168,24 +178,17 @@ def _llm_call(call: SentLlmCall, raw: dict[str, Any], index: int) -> LlmCall:
     )
 
 
+def _input_tokens(call: SentLlmCall) -> int | None:
+    """Anthropic counts cached tokens apart, and some tracers pass that on. It shows when they outnumber the rest."""
+    cached = (call.cache_read_tokens or 0) + (call.cache_creation_tokens or 0)
+    if call.input_tokens is not None and cached > call.input_tokens:
+        return call.input_tokens + cached
+    return call.input_tokens
+
+
 def _reply(output: Any) -> Message | None:
     if isinstance(output, dict) and isinstance(output.get("messages"), list) and output["messages"]:
         output = output["messages"][0]
+    if isinstance(output, dict) and ("choices" in output or output.get("object") == "response"):
+        return read_reply(output)  # The provider's whole response.
     return None if output is None else read_message(output, "assistant")
-
-
-def _read_texts(trace: Trace, sent: SentTrace) -> None:
-    asked = (m.content for call in trace.llm_calls for m in reversed(call.messages) if m.role == "user")
-    trace.input, trace.input_cut = previews.fullest(as_text(sent.user_input_preview), asked)
-
-    replies = [call.reply for call in reversed(trace.llm_calls) if call.reply]
-    preview = as_text(sent.final_output_preview)
-    if whole := as_text(sent.final_output):
-        trace.output, trace.output_cut = whole, False
-        if previews.may_be_cut(whole, (previews.FINAL_OUTPUT_LENGTH,)):
-            longer = next((r.content for r in replies if previews.begins(whole, r.content)), None)
-            trace.output, trace.output_cut = longer or whole, longer is None
-    elif preview:
-        trace.output, trace.output_cut = previews.fullest(preview, (reply.content for reply in replies))
-    elif trace.llm_calls and (last := trace.llm_calls[-1].reply) and not last.tool_requests:
-        trace.output = last.content  # An earlier reply, or one that asks for a tool, is a step and no answer.

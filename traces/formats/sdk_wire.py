@@ -42,6 +42,7 @@ class SentLlmCall(msgspec.Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_tokens: Count | None = None
+    cache_creation_tokens: Count | None = None
     cost_usd: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
     status: str | None = None
     started_at: str | None = None

@@ -25,7 +25,7 @@ def with_reply(reply, **fields):
     [
         ("trace-generic", "Where is order A1?", "Order A1 has", [("lookup_order", {"order_id": "A1"})], 1000),
         ("trace-langchain", "Order A1?", '{"status": "shipped"', [("lookup_order", {"order_id": "A1"})], 500),
-        ("trace-langchain-null-start", "Hello", '"Hello there."', [], 250),
+        ("trace-langchain-null-start", "Hello", "Hello there.", [], 250),
         (
             "trace-openai-agents-evaluation",
             "My mug broke, I want a refund",
@@ -110,3 +110,54 @@ def test_anything_is_refused_or_read_into_a_record_that_can_be_stored(fields, sp
         assert str(refusal)
     else:
         assert msgspec.json.decode(msgspec.json.encode(trace), type=Trace).id == trace.id
+
+
+def test_redaction_reaches_the_users_own_fields_and_the_rest_of_a_cut_answer():
+    calls = [{"tool_calls": [{"tool_name": "find", "result": {"name": "Ann Example"}}]}]
+    trace = read_trace({"llm_calls": calls, "final_output": "Ann Example", "final_output_preview": "..."})
+    assert (trace.output, trace.tool_calls[0].result) == ("...", {"name": "..."})
+    secret = LONG * 8 + " 4711"
+    spans = [{"output_preview": preview} for preview in (secret[:500], secret[:300] + "…")]
+    trace = with_reply({"content": secret}, final_output=secret[:20_000], final_output_preview="[gone]", spans=spans)
+    assert [trace.llm_calls[0].reply.content, *(span.output for span in trace.spans)] == ["[gone]"] * 3
+
+
+def test_a_redacted_preview_of_full_length_is_possibly_cut():
+    assert read_trace({"final_output": LONG, "final_output_preview": "x" * 200}).output_cut
+
+
+def test_the_lengths_of_the_other_tracers():
+    assert read_trace({"final_output_preview": "x" * 300 + "…"}).output_cut
+    assert read_trace({"final_output_preview": "x" * 500, "spans": [{"output_preview": "x" * 200}]}).output_cut
+    assert not read_trace({"final_output_preview": "x" * 500}).output_cut
+    calls = [{"tool_calls": [{"tool_name": "find", "result": {"text": "x…[truncated, 7 more chars]"}}]}]
+    assert read_trace({"llm_calls": calls}).tool_calls[0].result_cut
+
+
+def test_json_that_a_program_wraps_around_a_reply_stays_as_it_is():
+    wrapped = json.dumps({"answer": "Yes.", "sources": []})
+    assert with_reply({"content": "Yes."}, final_output_preview=wrapped).output == wrapped
+
+
+def test_a_beginning_that_two_results_share_completes_neither():
+    spans = [{"span_type": "tool", "name": "search", "output_preview": LONG[:200]}]
+    calls = [{"rendered_input": [{"role": "tool", "content": LONG + ending} for ending in "ab"]}]
+    assert read_trace({"spans": spans, "llm_calls": calls}).tool_calls[0].result_cut
+
+
+def test_a_call_that_is_still_running_never_returned():
+    calls = [{"tool_calls": [{"tool_name": "search", "status": "running"}]}]
+    assert read_trace({"llm_calls": calls}).tool_calls[0].failed
+
+
+def test_long_arguments_are_taken_from_the_models_request():
+    args = {"text": LONG}
+    reply = {"tool_calls": [{"name": "save", "args": args}]}
+    calls = [{"output": reply, "tool_calls": [{"tool_name": "save", "args": {"input": str(args)}}]}]
+    assert read_trace({"llm_calls": calls}).tool_calls[0].args == args
+
+
+@pytest.mark.parametrize(("reported", "counted"), [(3, 1203), (1500, 1500)])
+def test_cached_tokens_count_once(reported, counted):
+    call = {"input_tokens": reported, "cache_read_tokens": 1000, "cache_creation_tokens": 200}
+    assert read_trace({"llm_calls": [call]}).input_tokens == counted
