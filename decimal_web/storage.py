@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 from django.db import connection, transaction
 from django.db.models import BooleanField, Model
 from django.db.models.base import ModelState
@@ -79,7 +80,7 @@ def select_in(
     """Tuples of `columns`, from the workspace's rows whose `key` is among `values`."""
     # The plus keeps a planner without statistics from walking the whole workspace in place of the primary key.
     workspace = "+workspace_id" if key == "id" else "workspace_id"
-    select = f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {workspace} = %s AND "{key}"'
+    select = f'SELECT {_each(columns)} FROM {model._meta.db_table} WHERE {workspace} = %s AND "{key}"'
     return _select(select, [workspace_id], values)
 
 
@@ -88,7 +89,7 @@ def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
     columns, database = columns_of(model), connection.alias
     flags = [field.attname for field in model._meta.concrete_fields if isinstance(field, BooleanField)]
     objects = []
-    for row in _select(f'SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE "{key}"', [], values):
+    for row in _select(f'SELECT {_each(columns)} FROM {model._meta.db_table} WHERE "{key}"', [], values):
         fields = dict(zip(columns, row, strict=True))
         for flag in flags:  # SQLite gives 0 and 1.
             fields[flag] = _TRUTH[fields[flag]]
@@ -119,10 +120,10 @@ def insert(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
     if not rows:
         return
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        if not on_postgres():
+        if not on_postgres() or len(rows) == 1:  # COPY takes a second round trip.
             cursor.executemany(_insert_sql(model, tuple(columns)), rows)
             return
-        with cursor.copy(f"COPY {model._meta.db_table} ({_quoted(columns)}) FROM STDIN") as copy:
+        with cursor.copy(f"COPY {model._meta.db_table} ({_each(columns)}) FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
 
@@ -133,20 +134,43 @@ def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:
 
 
 def upsert(model: type[Model], keys: Sequence[str], values: Sequence[str], rows: Rows, *, add: bool = False) -> None:
-    """Write rows of `keys` then `values`. Where the keys are there already, replace the values or `add` to them."""
-    _execute_many(_upsert_sql(model, tuple(keys), tuple(values), add), rows)
+    """Write rows of `keys` then `values`, each key once. Where it is there already, replace the values or `add`."""
+    _write((*keys, *values), rows, _upsert_sql(model, tuple(keys), tuple(values), add))
 
 
 def update(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
     """Each row holds the values of `columns`, then the id."""
-    assignments = ", ".join(f'"{column}" = %s' for column in columns)
-    _execute_many(f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s", rows)
+    table = model._meta.db_table
+    one = f"UPDATE {table} SET {_each(columns, '{} = %s')} WHERE id = %s"
+    every = f"UPDATE {table} SET {_each(columns, '{0} = given.{0}')} FROM {_given(model)}"
+    _write((*columns, "id"), rows, _Statement(one, f"{every} WHERE {table}.id = given.id"))
 
 
 def delete(model: type[Model], keys: Sequence[str], rows: Rows) -> None:
     """Each row holds the values of `keys`. Nothing cascades."""
-    match = " AND ".join(f'"{key}" = %s' for key in keys)
-    _execute_many(f"DELETE FROM {model._meta.db_table} WHERE {match}", rows)
+    start = f"DELETE FROM {model._meta.db_table} WHERE"
+    every = f"{start} ({_each(keys)}) IN (SELECT {_each(keys)} FROM {_given(model)})"
+    _write(tuple(keys), rows, _Statement(f"{start} {_each(keys, '{} = %s', ' AND ')}", every))
+
+
+class _Statement(NamedTuple):
+    for_one_row: str
+    for_every_row: str  # PostgreSQL plans each statement afresh, so it gets all the rows in one, as JSON.
+
+
+def _write(columns: tuple[str, ...], rows: Rows, statement: _Statement) -> None:
+    if not rows:
+        return
+    with connection.cursor() as cursor:
+        if on_postgres() and not any(isinstance(value, bytes) for value in rows[0]):
+            given = msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows])
+            cursor.execute(statement.for_every_row, [given.decode()])
+        else:
+            cursor.executemany(statement.for_one_row, rows)
+
+
+def _given(model: type[Model]) -> str:
+    return f"json_populate_recordset(NULL::{model._meta.db_table}, %s::json) AS given"
 
 
 def _select(sql: str, parameters: list[Any], values: Collection[Any]) -> list[Any]:
@@ -170,24 +194,19 @@ def _defaults(model: type[Model]) -> dict[str, Any]:
     return {field.attname: field.get_default() for field in model._meta.concrete_fields}
 
 
-def _execute_many(sql: str, rows: Rows) -> None:
-    if rows:
-        with connection.cursor() as cursor:
-            cursor.executemany(sql, rows)
-
-
-def _quoted(columns: Sequence[str]) -> str:
-    return ", ".join(f'"{column}"' for column in columns)
+def _each(columns: Sequence[str], form: str = "{}", between: str = ", ") -> str:
+    return between.join(form.format(f'"{column}"') for column in columns)
 
 
 @cache
 def _insert_sql(model: type[Model], columns: tuple[str, ...]) -> str:
-    return f"INSERT INTO {model._meta.db_table} ({_quoted(columns)}) VALUES ({', '.join(['%s'] * len(columns))})"
+    return f"INSERT INTO {model._meta.db_table} ({_each(columns)}) VALUES ({_each(columns, '%s')})"
 
 
 @cache
-def _upsert_sql(model: type[Model], keys: tuple[str, ...], values: tuple[str, ...], add: bool) -> str:
-    table = model._meta.db_table
-    assignment = f'"{{0}}" = {table}."{{0}}" + excluded."{{0}}"' if add else '"{0}" = excluded."{0}"'
-    assignments = ", ".join(map(assignment.format, values))
-    return f"{_insert_sql(model, keys + values)} ON CONFLICT ({_quoted(keys)}) DO UPDATE SET {assignments}"
+def _upsert_sql(model: type[Model], keys: tuple[str, ...], values: tuple[str, ...], add: bool) -> _Statement:
+    table, columns = model._meta.db_table, _each(keys + values)
+    assignments = _each(values, f"{{0}} = {table}.{{0}} + excluded.{{0}}" if add else "{0} = excluded.{0}")
+    conflict = f"ON CONFLICT ({_each(keys)}) DO UPDATE SET {assignments}"
+    every = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_given(model)} {conflict}"
+    return _Statement(f"{_insert_sql(model, keys + values)} {conflict}", every)
