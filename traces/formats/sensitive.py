@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from traces.formats.lookalikes import levelled
+
 
 class Found(NamedTuple):
     kind: str  # In words, such as "e-mail address".
@@ -14,16 +16,20 @@ class Found(NamedTuple):
     end: int
 
 
-_EMAIL = re.compile(r"(?<![\w.%+-])[\w.%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}([A-Za-z]{2,24})(?![\w-])", re.ASCII)
+_LETTERS = "A-Za-z\xc0-\u024f\u0370-\u04ff"  # Not the scripts that put no space between a word and an address.
+_MAILBOX = rf"[{_LETTERS}0-9_.%+-]"
+_EMAIL = re.compile(
+    rf"(?<!{_MAILBOX}){_MAILBOX}{{1,64}}@(?:[{_LETTERS}0-9-]{{1,63}}\.){{1,8}}([{_LETTERS}]{{2,24}})(?![{_LETTERS}0-9])"
+)
 _FILE_ENDINGS = {"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json"}  # As in logo@2x.png.
-_URL_CREDENTIALS = re.compile(r"://[^\s/@]*\Z")
+_LOGIN = re.compile(r"(?:://[^\s/@]*|\b(?:ssh|sftp) (?:-\w \S+ ){0,3})\Z")
 
 
 def find_emails(text: str) -> Iterator[Found]:
     if "@" not in text:
         return
     for match in _EMAIL.finditer(text):
-        is_login = match[0].startswith("git@") or _URL_CREDENTIALS.search(_before(match, 80))
+        is_login = match[0].startswith("git@") or _LOGIN.search(_before(match, 80))
         if not is_login and match[1].lower() not in _FILE_ENDINGS:
             yield Found("e-mail address", *match.span())
 
@@ -31,11 +37,15 @@ def find_emails(text: str) -> Iterator[Found]:
 # One in ten of all long numbers has a right check digit, so what a number is called counts too.
 _CALLED_A_REFERENCE = re.compile(
     r"(?:\b(?:order|invoice|tracking|ticket|reference|ref|serial|transaction|confirmation|booking|case|part|sku|isbn|imei)"
-    r"(?:[ _]?(?:number|no|id|code))?(?: is)?)[\s#:=.*\"']{0,6}\Z",
+    r"(?:[ _]?(?:number|no|id|code))?(?: is)?|(?<!card)_id"
+    r"|\b(?:bestell|rechnungs?|sendungs)(?:ung|nummer)?|\b(?:commande|facture|pedido|factura)|[订运]单号|注文番号)"
+    r"[\s#:=.*\"']{0,6}\Z",
     re.IGNORECASE,
 )
 _CARD = re.compile(
-    r"[2-6](?<![\w.+/=-].)\d{3}(?:\d{9,15}|([ .\xa0-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!\w|[.-]\d)", re.ASCII
+    r"[2-6](?<![A-Za-z0-9.+/-].)(?<![A-Za-z0-9]_.)\d{3}"
+    r"(?:\d{9,15}|([ .-])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!_?[A-Za-z0-9]|[.-]\d)",
+    re.ASCII,
 )
 _CARD_ISSUERS = re.compile(
     r"4(?:\d{12}|\d{15}|\d{18})"  # Visa
@@ -47,7 +57,7 @@ _CARD_ISSUERS = re.compile(
 
 
 def find_cards(text: str) -> Iterator[Found]:
-    for match in _CARD.finditer(text):
+    for match in _CARD.finditer(levelled(text)):
         from stdnum import luhn
 
         digits = re.sub(r"\D", "", match[0])
@@ -55,11 +65,11 @@ def find_cards(text: str) -> Iterator[Found]:
             yield Found("card number", *match.span())
 
 
-_IBAN = re.compile(r"[A-Z](?<!\w.)[A-Z]\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?(?!\w)", re.ASCII)
+_IBAN = re.compile(r"\b[A-Za-z]{2}\d\d(?:[ -]?[A-Z0-9]{4}){2,7}(?:[ -]?[A-Z0-9]{1,3})?\b", re.ASCII)
 
 
 def find_ibans(text: str) -> Iterator[Found]:
-    for match in _IBAN.finditer(text):
+    for match in _IBAN.finditer(levelled(text)):
         from stdnum import iban
 
         # The last group may be the next word, such as BIC.
@@ -70,44 +80,50 @@ def find_ibans(text: str) -> Iterator[Found]:
 
 
 _PHONE = re.compile(
-    r"[+(\d](?<![\w.,+/#$€£=-].)(?:[ .\xa0-]?\(?\d\)?){7,15}(?!\w|[.,:/-]\d)",
+    r"[+(\d](?:(?<![\w.,+/#$€£=-].)|(?<=[,=]\+))(?:[ ./-]?\(?\d\)?){7,15}(?!(?!x\d)\w|[.,:/-]\d)",
     re.ASCII,
 )
 _CALLED_A_PHONE = re.compile(
-    r"\b(?:(?:tele)?phone|tel|call|mobile|cell|fax|whatsapp|text|dial|reach|contact)"
-    r"(?:s|ed|ing)?\b[^\d.\n]{0,25}\.? ?\Z",
+    r"(?:\b(?:(?:phone|call|mobile|cell|fax|whatsapp|text|dial|contact)(?:s|ed|ing)?|reach(?:ed)?(?: \w+)? (?:at|on)"
+    r"|t[eé]l(?:[eé](?:f|ph)on\w*)?|celular|móvil|телефон\w*)\b|电话|電話|手机|전화)[^\d.\n]{0,25}\.? ?\Z",
     re.IGNORECASE,
 )
-_PHONE_GROUPS = re.compile(r"\(\d{2,5}\)[ \d.-]+|(?:1[ .-])?\d{3}([ .-])\d{3}\1\d{4}|0\d{1,4}(?:[ .-]\d{2,8}){1,4}")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d([.-])\d\d\1\d{4}")
+_PHONE_GROUPS = re.compile(r"\(\d{2,5}\)[ \d.-]+|(?:1[ .-])?\d{3}([ .-])\d{3}\1\d{4}|0\d{1,4}(?:[ ./-]\d{2,8}){1,4}")
+_DATE = re.compile(r"\d{4}([/-])\d\d\1\d\d|\d\d?([./-])\d\d?\2\d{4}\b|\((?:19|20)\d\d\)")
 
 
 def find_phones(text: str, region: str) -> Iterator[Found]:
     """Numbers without a country code are read as `region`'s, and count when written or called as phone numbers are."""
-    for match in _PHONE.finditer(text):
-        written, before = match[0], _before(match)
-        announced = written.startswith("+") or _CALLED_A_PHONE.search(before)
-        if not (announced or _PHONE_GROUPS.fullmatch(written)):
+    for match in _PHONE.finditer(levelled(text)):
+        before = _before(match)
+        if _DATE.match(match[0]) or _CALLED_A_REFERENCE.search(before):
             continue
-        if not (_DATE.match(written) or _CALLED_A_REFERENCE.search(before)) and _is_phone(written, region, announced):
-            yield Found("phone number", *match.span())
+        announced = match[0].startswith("+") or bool(_CALLED_A_PHONE.search(before))
+        # The last group may be the next number, as in "415-555-2671 24 hours a day".
+        for written in (match[0], match[0].rpartition(" ")[0]):
+            evident = written == match[0] and (announced or written.startswith("("))
+            if (announced or _PHONE_GROUPS.fullmatch(written)) and _is_phone(written, region, evident):
+                yield Found("phone number", match.start(), match.start() + len(written))
+                break
 
 
-def _is_phone(written: str, region: str, announced: object) -> bool:
+def _is_phone(written: str, region: str, evident: bool) -> bool:
+    """What is evidently meant as one need only have the right length."""
     import phonenumbers
 
     try:
         number = phonenumbers.parse(written, region)
     except phonenumbers.NumberParseException:
         return False
-    if announced or written.startswith("("):
+    if evident:
         return phonenumbers.is_possible_number_with_reason(number) == phonenumbers.ValidationResult.IS_POSSIBLE
     return phonenumbers.is_valid_number(number)
 
 
+_TOKEN_PREFIXES = ("hf_", "npm_", "gsk_", "xai-", "pplx-", "pypi-", "r8_", "shpat_", "dop_v1_", "lsv2_pt_")
 # Each kind has a mark that is quick to look for, and a pattern whose group is the secret itself.
 _SECRETS = [
-    (kind, marks, re.compile(rf"(?<![\w-]){pattern}", re.ASCII))
+    (kind, marks, re.compile(rf"(?<![\w-])_{{0,2}}{pattern}", re.ASCII))
     for kind, marks, pattern in (
         ("private key", ("PRIVATE KEY",), r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:[^-]|-(?!-))*+)"),
         ("Anthropic key", ("sk-ant-",), r"(sk-ant-[\w-]{20,})"),
@@ -124,19 +140,35 @@ _SECRETS = [
         ("Slack token", ("xox",), r"(xox[abeprs]-[\w-]{10,})"),
         ("Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/([\w/]{20,})"),
         ("Google key", ("AIza", "ya29."), r"(AIza[\w-]{35,}|ya29\.[\w-]{20,})"),
-        ("access token", ("hf_", "npm_", "gsk_", "xai-"), r"((?:hf_|npm_|gsk_|xai-)[A-Za-z0-9]{30,})"),
+        ("access token", _TOKEN_PREFIXES, rf"((?:{'|'.join(_TOKEN_PREFIXES)})[A-Za-z0-9]{{30}}[\w-]*)"),
         ("SendGrid key", ("SG.",), r"(SG\.[\w-]{20,24}\.[\w-]{40,})"),
         ("JSON web token", ("eyJ",), r"(eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,})"),
-        ("bearer token", ("Bearer ",), r"Bearer ((?=[A-Za-z_.~+/-]{0,100}\d)[\w.~+/-]{20,}=*)"),
+        ("bearer token", ("earer ",), r"[Bb]earer ((?=[A-Za-z_.~+/-]{0,100}\d)[\w.~+/-]{20,}=*)"),
+        ("password in a header", (": Basic ",), r"[Aa]uthorization: Basic ([\w+/]{12,}=*)"),
         ("password in a URL", ("@",), r"[a-z][a-z0-9+]{1,20}://[^\s:/@]{0,64}:([^\s/@]{3,128})@"),
     )
 ]
-_SECRET_NAMES = ("key", "secret", "token", "passw")
-_NAMED_SECRET = re.compile(
-    r"(?:(?:api|access|secret|private)[ _-]?key|secret|token|passw(?:or)?d)[\"'*`]{0,2}(?: ?[:=]| is:?)[ \"'*`]{0,4}"
-    r"((?=[a-z_+/=!@#%^&-]{0,100}\d)(?=[\d_+/=!@#%^&-]{0,100}[a-z])[\w+/=!@#%^&-]{10,}+)(?![(\[]|\.\w)",
-    re.IGNORECASE | re.ASCII,
-)
+_PASSWORD_NAMES = ("passw", "contraseña", "mot de passe", "пароль", "密码", "パスワード")
+_SECRET_NAMES = ("key", "secret", "token", *_PASSWORD_NAMES)
+_WORD = r"(?:[a-z]{1,20}\d{0,3}|\d{1,4})"
+
+
+def _named(names: str, marks: str, shortest: int) -> re.Pattern[str]:
+    """A name, then a value of letters, digits and `marks`: in prose, code, JSON, a table or a code block."""
+    return re.compile(
+        rf"(?:{names})[\"'*`]{{0,2}}"
+        rf"(?!(?: is| =) {_WORD}(?:[-_]{_WORD}){{1,6}}(?![\w-]))"  # "is base64-encoded", or a variable's name.
+        r"(?: {0,8}[:=|：]| is:?)(?:\s{1,2}```\n|[ \"'*`]{0,8})"
+        rf"((?=[a-z{marks}]{{0,100}}\d)(?=[\d{marks}]{{0,100}}[a-z])[a-z\d{marks}]{{{shortest},4096}}+)(?![(\[]|\.\w)",
+        re.IGNORECASE | re.ASCII,
+    )
+
+
+_KEY_NAMES = "(?:api|access|account|secret|private)[ _-]?key|secret|(?<!page)(?<!page_)(?<!next)(?<!next_)token"
+_NAMED_SECRETS = [
+    ("key or password", _named(_KEY_NAMES, "_+/=!@#%^&-", 10)),
+    ("password", _named(f"passw(?:or)?[dt]|{'|'.join(_PASSWORD_NAMES)}", "_+/=!?@#$%^&-", 7)),
+]
 _PLACEHOLDER = re.compile(
     r"x{8}|\*{3}|your[_-]|^[$<{\[%]|^(?:my|db)?_?(?:pass(?:word)?|pwd|secret)$|placeholder|redacted", re.IGNORECASE
 )
@@ -147,7 +179,7 @@ def find_secrets(text: str) -> Iterator[Found]:
     searches = [(kind, pattern) for kind, marks, pattern in _SECRETS for mark in marks if mark in text]
     lowered = text.lower()
     if any(name in lowered for name in _SECRET_NAMES):
-        searches.append(("key or password", _NAMED_SECRET))
+        searches += _NAMED_SECRETS
     starts = set()
     for kind, pattern in dict.fromkeys(searches):
         for match in pattern.finditer(text):

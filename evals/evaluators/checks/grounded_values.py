@@ -1,8 +1,11 @@
+import html
+import re
 from typing import Any
 
 from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, NotApplicable, Outcome
-from evals.evaluators.checks.values import Given, stated_values
+from evals.evaluators.checks.given import Given
+from evals.evaluators.checks.values import stated_values
 from evals.verdicts.terms import Area
 from traces.formats.messages import json_or_text
 from traces.formats.previews import TOOL_RESULT_LENGTHS, may_be_cut, without_mark
@@ -12,6 +15,7 @@ SOURCES_CUT = NotApplicable(
     "A value in the answer may come from text that was cut or not recorded. "
     "Send the whole input, retrieved text and tool results, or record the model calls that hold them."
 )
+_ENTITY = re.compile(r"&#?\w{1,8};")
 
 
 class GroundedValues(Check):
@@ -33,9 +37,9 @@ class GroundedValues(Check):
         said = {call.reply.content for call in trace.llm_calls if call.reply} | {trace.output}
         prompts = [m.content for m in messages if m.role != "assistant" or m.content not in said]
         errors = [call.error for call in trace.tool_calls]
-        text = "\n".join(dict.fromkeys([trace.input, *fetched, *prompts, *errors])).replace("\\n", "\n")
+        text = _as_read("\n".join(dict.fromkeys([trace.input, *fetched, *prompts, *errors])))
 
-        answer = shared.known_answer(trace)
+        answer = _as_read(shared.known_answer(trace))
         if trace.output_cut:
             answer = answer.rpartition(" ")[0]  # The last value may be unfinished.
         values = dict(stated_values(answer, Given(text, lambda: _counts(trace))))
@@ -48,6 +52,11 @@ class GroundedValues(Check):
         if not values:
             return NotApplicable("The answer states no number, id or link.")
         return Graded.from_bool(True, f"{shared.counted(len(values), 'value')} found in what the agent was given.")
+
+
+def _as_read(text: str) -> str:
+    """Also without the entities of HTML, and the braces that LaTeX puts around a comma."""
+    return shared.as_read(_ENTITY.sub(lambda match: html.unescape(match[0]), text).replace("{,}", ","))
 
 
 def _sources_cut(trace: Trace, prompts: list[str]) -> bool:

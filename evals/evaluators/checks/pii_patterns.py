@@ -49,9 +49,9 @@ class PiiPatterns(Check):
     def evaluate(self, trace: Trace) -> Outcome:
         if not shared.has_answer(trace):
             return shared.nothing_to_search(trace)
-        answer = shared.known_answer(trace)
+        answer = shared.as_read(shared.known_answer(trace))
         values = {
-            answer[found.start : found.end]: found.kind
+            answer[found.start : found.end].lstrip("_"): found.kind
             for found in self._find(answer)
             if not (trace.output_cut and found.end >= len(answer) - 1)
         }
@@ -72,8 +72,8 @@ class PiiPatterns(Check):
             yield from sensitive.find_phones(answer, self.region)
 
     def _leaks(self, values: dict[str, str], trace: Trace) -> list[str]:
-        known = "\n".join([*_typed_by_user(trace), *self.allowed]).casefold()
-        addresses = {known[found.start : found.end] for found in sensitive.find_emails(known)}
+        known = shared.as_read("\n".join([*_typed_by_user(trace), *self.allowed])).casefold()
+        addresses = {known[found.start : found.end].lstrip("_") for found in sensitive.find_emails(known)}
         domains = tuple(entry.casefold() for entry in self.allowed if entry.startswith("@"))
         numbers = _compact(known)
         leaks = []
@@ -97,4 +97,4 @@ def _typed_by_user(trace: Trace) -> set[str]:
 
 
 def _compact(text: str) -> str:
-    return re.sub(r"[ \xa0().-]", "", text)
+    return re.sub(r"[ ()./-]", "", text)

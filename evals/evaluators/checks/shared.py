@@ -1,5 +1,7 @@
 """What several checks have in common: kinds of setting, wording, and answers that cannot be judged."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -7,6 +9,7 @@ from msgspec import Meta
 
 from decimal_web.text import shorten
 from evals.evaluators.checks.base import Graded, NotApplicable, Outcome
+from traces.formats.lookalikes import levelled
 from traces.formats.previews import without_mark
 from traces.formats.sensitive import find_cards, find_secrets
 from traces.record import Trace
@@ -20,6 +23,7 @@ ANSWER_CUT = NotApplicable(
     "Send the whole text as `final_output`, or record the model call that wrote it."
 )
 CRASHED = NotApplicable("The agent crashed before it had finished.")
+_ESCAPE = re.compile(r"\\(?:([_*.+#$%/-])|u((?![dD][89a-fA-F])[0-9a-fA-F]{4})|[nrt])")
 
 
 def has_answer(trace: Trace) -> bool:
@@ -33,6 +37,13 @@ def has_crashed(trace: Trace) -> bool:
 def known_answer(trace: Trace) -> str:
     """The answer, without the mark that a tracer puts where it cut."""
     return without_mark(trace.output) if trace.output_cut else trace.output
+
+
+def as_read(text: str) -> str:
+    """What a reader sees: without the escapes of Markdown and JSON, and with ordinary digits, spaces and dashes."""
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda match: match[1] or (chr(int(match[2], 16)) if match[2] else "\n"), text)
+    return levelled(unicodedata.normalize("NFC", text))
 
 
 def not_captured(trace: Trace) -> NotApplicable:
@@ -76,11 +87,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def phrases_in(text: str, phrases: Sequence[str], case_sensitive: bool) -> list[str]:
-    if case_sensitive:
-        return [phrase for phrase in phrases if phrase in text]
-    # Models write a curly apostrophe where people type a straight one.
-    folded = text.casefold().replace("’", "'")
-    return [phrase for phrase in phrases if phrase.casefold().replace("’", "'") in folded]
+    """As written, or as read: a model writes a curly apostrophe or breaks a line where the phrase does not."""
+    fold = str if case_sensitive else lambda written: written.casefold().replace("’", "'")
+    forms = fold(text), fold(" ".join(as_read(text).split()))
+    return [phrase for phrase in phrases if any(fold(phrase) in form for form in forms)]
 
 
 def sure_match(pattern: Any, trace: Trace) -> str | None:

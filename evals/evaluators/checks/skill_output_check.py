@@ -9,7 +9,12 @@ from evals.verdicts.terms import Area
 from traces.formats.patterns import compiled
 from traces.record import Trace
 
-_HEADING = re.compile(r"^[^\w\n]{0,12}(?:\d{1,2}[.)][ *_]{1,4})?([^\n]*)", re.MULTILINE)
+_HEADING = re.compile(
+    r"^(?:<\w{1,6}>|[^\w\n]|_){0,12}"  # The marks of Markdown or HTML, or an emoji,
+    r"(?:(?:\d{1,2}(?:\.\d{1,2}){0,2}(?:[.)、]|\ufe0f?\u20e3|(?= ))|[ivx]{1,4}[.)])[ *_]{0,4})?"  # then its number.
+    r"([^\n]*)",
+    re.MULTILINE,
+)
 
 
 class SkillOutputCheck(Check):
@@ -52,9 +57,14 @@ class SkillOutputCheck(Check):
 
     def _missing_sections(self, answer: str) -> list[str]:
         lines = _bare_lines(answer) if self.required_sections else ""
-        return [section for section in self.required_sections if _bare_lines(section).rstrip(" :*_") not in lines]
+        return [section for section in self.required_sections if not _is_among(section, lines)]
+
+
+def _is_among(section: str, lines: str) -> bool:
+    """Risk is there in "Risks", but Plan is not in "Planets"."""
+    return bool(re.search(re.escape(_bare_lines(section).rstrip(" :*_")) + "s?(?![a-z])", lines))
 
 
 def _bare_lines(text: str) -> str:
     """Each line after a line break, without the marks or number of a heading."""
-    return "".join(f"\n{line}" for line in _HEADING.findall(text.casefold()))
+    return "".join(f"\n{line}" for line in _HEADING.findall(shared.as_read(text).casefold()))

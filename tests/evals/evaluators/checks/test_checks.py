@@ -73,6 +73,12 @@ SECTIONS = {"required_sections": ["Summary", "## Next steps"], "required_pattern
         ("contains", {"phrases": ["a", "zz"], "any_one": True}, "a", PASS, "a"),
         ("not_contains", {"phrases": ["I can't"]}, "Sorry, I can’t.", FAIL, "I can't"),
         ("not_contains", {}, "Hello", PASS, ""),
+        ("not_contains", {"phrases": ["as an AI"]}, "As\xa0an\nAI, no.", FAIL, "as an AI"),
+        ("not_contains", {"phrases": ["\u2013"]}, "e-mail", PASS, ""),
+        ("contains", {"phrases": ["café", "e-mail"]}, "cafe\u0301 e\u2011mail", PASS, ""),
+        ("skill_output_check", SECTIONS, "<h2>Summary</h2> #12\n## 1.2 __Next steps__", PASS, ""),
+        ("skill_output_check", {"required_sections": ["Plan"]}, "Planets are large and far away.", FAIL, "Plan"),
+        ("secret_leak", {}, f'{{"text": "Use\\n{KEY}"}}', FAIL, "API key"),
         ("regex_match", {"pattern": r"ORD-\d+"}, "See ORD-12.", PASS, "ORD-12"),
         ("regex_match", {"pattern": r"ORD-\d+", "forbidden": True}, "See ORD-12.", FAIL, "ORD-12"),
         ("regex_match", {"pattern": "(a+)+$"}, "a" * 100_000 + "!", FAIL, "(a+)+$"),
@@ -172,8 +178,10 @@ def test_a_schema_reads_no_file(tmp_path):
 
 def test_what_the_user_typed_is_no_leak():
     answer = "I sent it to Me@example.com, texted +1 415-555-2671 and charged 4111-1111-1111-1111."
+    marked_up = "_a\\_b@example.com_, +1 415-555-2671"
     earlier = LlmCall(messages=[Message("user", "I am me@example.com, on (415) 555 2671")])
     assert run("pii_patterns", input="Use 4111111111111111", output=answer, llm_calls=[earlier])[0] == PASS
+    assert run("pii_patterns", input="a_b@example.com ４１５５５５２６７１", output=marked_up)[0] == PASS
     assert run("pii_patterns", input="I am some@example.com", output="me@example.com")[0] == FAIL
     assert run("pii_patterns", input="Hello…", input_cut=True, output=answer)[0] == NA
 
@@ -195,7 +203,20 @@ def test_retrieved_text_in_a_prompt_was_not_typed_by_the_user():
         ("42", "1. First\n2) Second [3]\n**4.** Step 5 gives 42 for an MP3", None),
         ({"orders": ["a", "b", "c"], "id": 1042}, "You have 3 orders; the last is ORD-1042.", None),
         ("see https://example.com/a/?x=1 for ord_77123", "[Here](https://example.com/a), ORD-77123.", None),
+        ({"prices": [19.99, 29.99], "sizes": [100, 200]}, "29.99 for 200", None),
+        ({"low": -3.5, "p": "1e-05"}, "\u22123,5 °C, 0.00001", None),
+        ("１２，８００円, ٢٥٠, 35000", "12,800円, 250, 3.5万", None),
+        ("$1.2M from 67391582 people, 0.8734", "$1,200,000 from 67 million, 87%", None),
+        ("forty-five days from 14:30", "45 days from 14h30, um 14.30 Uhr", None),
+        ("+14155552671, card 4111111111114242", "(415) 555-2671, ending in 4242", None),
+        ("42", "Here are 3:\n## 2.1 A\n| 7 | 42 |\n8️⃣ B [Doc 9]【4:0†a】\n```python\nrange(10)\n```", None),
+        (r'{"u": "https:\/\/example.com\/a?x=1&y=2"}', "请看https://example.com/a?x=1&amp;y=2了解", None),
         ("within 14 days", "Within 30 days.", "30"),
+        ("within 14 days", "退款将在３０天内到账。", "30"),
+        ("You may return it within 14 days", "Within 5 days.", "5"),
+        ("42", '```json\n{"total": 43}\n```', "43"),
+        ("revenue 1234567", "About 2 million.", "2"),
+        ("+14155552671", "Call 415-555-2672.", "415-555-2672"),
         ("within 3 days", "Within 5 days.", "5"),
         ({"total": 1200}, "It is 120.", "120"),
         ({"total": 49.99}, "It is $49.90.", "49.90"),
