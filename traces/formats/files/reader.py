@@ -17,7 +17,7 @@ from decimal_web.limits import MIB, NAME_LENGTH
 from decimal_web.text import Name, as_text
 from traces.formats.files import exported, json_values, workbook
 from traces.formats.files.cells import DateOrder, read_score
-from traces.formats.files.columns import KNOWN_KEYS, Field, lay_out, widened
+from traces.formats.files.columns import KNOWN_KEYS, NAMES, Field, lay_out, widened
 from traces.formats.files.exported import ExportedTrace
 from traces.formats.files.json_values import Value
 from traces.formats.files.table_traces import RowReader
@@ -170,8 +170,14 @@ def _read_client_trace(value: Any) -> Trace:
         sent.name = _tidied(sent.name) or sent.name
     trace.id = trace.id if value.get("id") else ""
     trace.agent = _tidied(trace.agent) if (value.get("agent_name") or "").strip() else ""
-    trace.input, trace.output = trace.input or as_text(value.get("input")), trace.output or as_text(value.get("output"))
+    trace.input = trace.input or _under_a_usual_name(value, Field.INPUT)
+    trace.output = trace.output or _under_a_usual_name(value, Field.OUTPUT)
     return trace
+
+
+def _under_a_usual_name(value: dict[str, Any], field: Field) -> str:
+    """A file that was written by hand may mix the client's keys with a table's."""
+    return next((as_text(value[name]) for name in NAMES[field] if value.get(name) is not None), "")
 
 
 def _tidied(name: str) -> str:

@@ -56,6 +56,20 @@ def test_names_and_scores_as_an_editor_leaves_them():
     assert (trace.agent, trace.scores[0].name, trace.scores[0].score) == ("café", "tone", 0.9)
 
 
+def test_the_clients_keys_mixed_with_a_tables_lose_no_text():
+    [trace] = traces("\ufeff" + json.dumps({"question": "Hi", "final_output": "Hello"}), encoding="UTF8")
+    assert (trace.input, trace.output) == ("Hi", "Hello")
+
+
+@pytest.mark.parametrize(("encoding", "separator"), [("cp1252", ";"), ("utf-16", "\t")])
+def test_what_excel_saves_on_windows_is_read_once_its_encoding_is_named(encoding, separator):
+    data = "Input;Output;Accuracy\r\nGröße?;“Zwölf” €;0,9\r\n".replace(";", separator).encode(encoding)
+    with pytest.raises(Refusal, match=f"--encoding.*{encoding}"):
+        entries(data)
+    [trace] = traces(data, encoding=encoding)
+    assert (trace.input, trace.output, trace.scores[0].score) == ("Größe?", "“Zwölf” €", 0.9)
+
+
 def test_an_array_longer_than_one_read():
     rows = [ROW | {"final_output": f"{number} é" * 3_000} for number in range(60)]
     read = list(entries("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]"))
