@@ -79,7 +79,10 @@ class Definition(msgspec.Struct, kw_only=True):
         try:
             return msgspec.convert(self.settings, CHECKS[self.template])
         except msgspec.ValidationError as error:
-            raise Invalid(f"In the `settings` of {self.template}: {str(error).replace('`$.', '`')}") from None
+            cause = str(error).replace("`$.", "`")
+            if " field `" in cause:
+                cause += f". It has these settings: {', '.join(CHECKS[self.template].__struct_fields__) or 'none'}."
+            raise Invalid(f"In the `settings` of {self.template}: {cause}") from None
 
     def skip(self, trace: Trace) -> Result | None:
         """Why the evaluator does not read this trace, or None when it does."""

@@ -84,7 +84,8 @@ def _failed(config: JudgeConfig, prompt: Prompt, error: Exception) -> Attempt:
     out_of_credit = status == 402 or "insufficient_quota" in str(error.body) or "credit balance" in message
     # An evaluator that names a model of its own must not pause the others.
     no_such_model = status in (403, 404) and config.model_for(prompt.model) == config.model
-    if status == 401 or out_of_credit or no_such_model:
+    wrong_key = status == 401 or (status == 400 and "api key" in message.lower())  # As Gemini and xAI answer.
+    if wrong_key or out_of_credit or no_such_model:
         return Attempt(result, Trouble.SETTINGS)
     if status in (408, 409, 429) or status >= 500:
         trouble = Trouble.RATE_LIMIT if status == 429 else Trouble.PASSING

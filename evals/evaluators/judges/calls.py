@@ -62,8 +62,12 @@ def calls_for_traces(workspace_id: int, lane: Lane, slots: int, but: Collection[
     """Up to `slots` calls, and the number of owed rows that were settled without one."""
     if lane == Lane.JUDGE_EXISTING:
         _drop_work_of_stopped_jobs(workspace_id)
+    debts = due_debts(workspace_id, lane, slots, but)
+    if not debts:
+        return [], 0
     cause = NO_JUDGE if judge_config() is None else None if allowance.remaining_calls(workspace_id) else ALLOWANCE_USED
-    debts = due_debts(workspace_id, lane, SKIPPED_AT_ONCE if cause else slots, but)
+    if cause:
+        debts = due_debts(workspace_id, lane, SKIPPED_AT_ONCE, but)
     wanted, outcomes = [], []
     for trace_id, trace in read_records({debt.trace_id for debt in debts}):
         for debt in (debt for debt in debts if debt.trace_id == trace_id):

@@ -34,6 +34,7 @@ class Dispatcher:
     def __init__(self) -> None:
         self._name = uuid4().hex
         self._under_way: dict[Future[Attempt], Call] = {}
+        self._finished: dict[Future[Attempt], Call] = {}  # In this step, and not yet recorded.
         self._last_served = 0
         self._config: JudgeConfig | None = None
 
@@ -43,8 +44,13 @@ class Dispatcher:
             self._give_up_lease(provider)
             return False
         holds_lease = self._take_lease(provider)
-        self._record_finished(provider)
-        moved = holds_lease and self._start_calls(provider)
+        self._finished = {future: self._under_way.pop(future) for future in list(self._under_way) if future.done()}
+        try:
+            note_attempts(provider, [future.result() for future in self._finished])
+            # Their slots are filled first, so that none stands idle while scores are written.
+            moved = holds_lease and self._start_calls(provider)
+        finally:
+            self._record_finished()
         if self._under_way and not (moved and self._free_slots()):
             wait(self._under_way, POLL_SECONDS, FIRST_COMPLETED)
         return holds_lease or bool(self._under_way)
@@ -72,29 +78,36 @@ class Dispatcher:
     def _free_slots(self) -> int:
         return max(0, max(1, int(settings.JUDGE_CONCURRENCY)) - len(self._under_way))
 
+    def _slots_for_traces(self, provider: Provider) -> int:
+        if provider.resume_us > now_us():
+            return 0
+        return int(not self._under_way) if provider.paused else self._free_slots()
+
     def _ids_under_way(self, kind: type[Debt | Question]) -> list[int]:
-        return [call.owner.id for call in self._under_way.values() if isinstance(call.owner, kind)]
+        calls = (*self._under_way.values(), *self._finished.values())
+        return [call.owner.id for call in calls if isinstance(call.owner, kind)]
 
     def _start_calls(self, provider: Provider) -> bool:
         """Questions first, then arriving traces, then existing ones. Returns whether any work was taken."""
+        if not self._free_slots():
+            return False
         questions = due_questions(self._free_slots(), self._ids_under_way(Question))
         if questions:
             self._start(calls_for_questions(questions))
         moved = bool(questions)
-        if provider.resume_us > now_us():
+        if not self._slots_for_traces(provider):
             return moved
         for lane in LANES:
             # Workspaces share the free slots, and the one that was served last goes to the back.
             waiting = sorted(workspaces_with_work(lane), key=lambda key: key <= self._last_served)
             for position, workspace_id in enumerate(waiting):
-                slots = int(not self._under_way) if provider.paused else self._free_slots()
-                if not slots:
-                    return moved
-                share = max(1, slots // (len(waiting) - position))
+                share = max(1, self._slots_for_traces(provider) // (len(waiting) - position))
                 calls, settled = calls_for_traces(workspace_id, lane, share, self._ids_under_way(Debt))
                 self._start(calls)
                 if calls or settled:
                     moved, self._last_served = True, workspace_id
+                if not self._slots_for_traces(provider):
+                    return moved
         return moved
 
     def _start(self, calls: Sequence[Call]) -> None:
@@ -104,19 +117,12 @@ class Dispatcher:
             # Not a pool, whose threads would keep a stopping worker waiting for the provider.
             threading.Thread(target=_make_call, args=(call, future), daemon=True).start()
 
-    def _record_finished(self, provider: Provider) -> None:
-        finished = [future for future in self._under_way if future.done()]
-        if not finished:
-            return
+    def _record_finished(self) -> None:
         by_workspace = defaultdict(list)
-        for future in finished:
-            by_workspace[self._under_way[future].workspace_id].append(future)
-        note_attempts(provider, [future.result() for future in finished])
-        existing = set(Workspace.objects.filter(id__in=by_workspace).values_list("id", flat=True))
-        for workspace_id, futures in by_workspace.items():
-            attempts = [(self._under_way.pop(future), future.result()) for future in futures]
-            if workspace_id in existing:
-                record_attempts(workspace_id, attempts)
+        for future, call in self._finished.items():
+            by_workspace[call.workspace_id].append((call, future.result()))
+        for workspace_id in list(Workspace.objects.filter(id__in=by_workspace).values_list("id", flat=True)):
+            record_attempts(workspace_id, by_workspace[workspace_id])
 
 
 def _make_call(call: Call, future: Future[Attempt]) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from evals.evaluators.checks.shared import not_captured
 from evals.evaluators.definition import Definition
-from evals.evaluators.judges.evidence import Evidence, read_part
+from evals.evaluators.judges.evidence import Evidence, read_error, read_part
 from evals.evaluators.judges.rubric import RUBRICS, Part
 from evals.evaluators.outcomes import Result
 from evals.verdicts.terms import PASS_MARK, State
@@ -72,10 +72,10 @@ def prompt_for(definition: Definition, trace: Trace) -> Prompt | Result:
     if looks_for_bad and not trace.output.strip():
         return Result(State.NOT_APPLICABLE, "The answer is blank.")
 
-    error = [Evidence("the error that ended the run", trace.error[:1000], False)] if trace.error else []
-    shown = [evidence for part in parts.values() for evidence in part]
+    error = read_error(trace)
+    shown = [evidence for part in parts.values() for evidence in part] + error
     # Text cannot hold its own hash, so nothing in the trace can close the fence.
-    fence = "data-" + hashlib.sha256(msgspec.json.encode([shown, error])).hexdigest()[:16]
+    fence = "data-" + hashlib.sha256(msgspec.json.encode(shown)).hexdigest()[:16]
 
     def fenced(evidence: list[Evidence]) -> str:
         return "\n\n".join(f'<{fence} is="{each.label}">\n{each.text}\n</{fence}>' for each in evidence)

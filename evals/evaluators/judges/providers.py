@@ -50,7 +50,7 @@ def complete(config: JudgeConfig, prompt: Prompt) -> Reply:
         try:
             return send(config, model, prompt, left_out)
         except Exception as error:
-            if getattr(error, "status_code", None) not in (400, 422):
+            if getattr(error, "status_code", None) not in (400, 422, 500):  # llama-cpp-python refuses with 500.
                 raise
             message = str(error).lower()
             named = {name for name, words in OPTIONAL.items() if any(word in message for word in words)} - left_out

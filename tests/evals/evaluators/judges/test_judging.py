@@ -114,7 +114,13 @@ def test_a_time_out_is_tried_again(api, add, work, later, marks, provider, setti
 
 
 @pytest.mark.parametrize(
-    "failure", [Status(401, message=f"Wrong key {KEY}"), Status(429, error_code="insufficient_quota"), Status(404)]
+    "failure",
+    [
+        Status(401, message=f"Wrong key {KEY}"),
+        Status(400, message="API key not valid."),
+        Status(429, error_code="insufficient_quota"),
+        Status(404),
+    ],
 )
 def test_wrong_settings_pause_judging_until_a_test_works(api, add, work, later, marks, provider, failure):
     provider.default = failure
@@ -172,7 +178,8 @@ def test_a_refusal_or_a_garbled_reply_is_an_error_that_can_be_retried(api, add, 
 def test_a_parameter_that_the_model_refuses_is_left_out_from_then_on(api, add, work, marks, judge):
     def reply(request):
         refused = [name for name in ("temperature", "max_tokens", "response_format") if name in request.body]
-        return Status(400, message=f"Unsupported parameter: '{refused[0]}'.") if refused else answer()
+        code = 500 if refused == ["response_format"] else 400
+        return Status(code, message=f"Unsupported parameter: '{refused[0]}'.") if refused else answer()
 
     judge.default = reply
     add("relevance")
