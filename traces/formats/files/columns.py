@@ -183,14 +183,17 @@ def _add_by_name(fields: dict[str, Field], values: dict[str, list[str]], notes: 
 def _score_or_metadata(key: str, name: str, values: list[str], notes: list[str]) -> Field:
     """A column of 0 and 1, or of yes and no, could be anything. It is a score only if its name says so."""
     scores = [score for text in values if (score := cells.read_score(text)) is not None]
+    has_fraction = any(0 < score < 1 for score in scores)
     if key.endswith(("_reason", "_explanation")) or (_NOT_A_SCORE.search(key) and not key.startswith("score_")):
         return Field.METADATA
     if _SCORE_NAME.search(key):
-        if 2 * len(scores) < len(values) and key != "scores":
+        # Among ratings from 1 to 5, a 1 is the worst, however many there are.
+        other_scale = not has_fraction and any(text.isdigit() and cells.read_score(text) is None for text in values)
+        if (other_scale or 2 * len(scores) < len(values)) and key != "scores":
             notes.append(f"“{name}” is kept as metadata, because a score must be from 0 to 1, or a percentage.")
             return Field.METADATA
     else:
-        telling = any(0 < score < 1 for score in scores) or any(cells.plain(v) in cells.PASS_WORDS for v in values[:1])
+        telling = has_fraction or any(cells.plain(text) in cells.PASS_WORDS for text in values[:1])
         if len(scores) < len(values) or not telling:
             return Field.METADATA
     if _BAD_WHEN_HIGH.search(key):

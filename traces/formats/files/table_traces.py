@@ -128,8 +128,10 @@ def _with_source(score: Any) -> Any:
 
 
 def _message_text(text: str, role: str) -> str:
-    """The cell, or the last message of this role if it holds a list of messages."""
+    """The cell, or the last message of this role if it holds a message or a list of them."""
     listed = json_or_text(text) if '"role"' in text else None
+    if isinstance(listed, dict):
+        listed = [listed] if "content" in listed else listed.get("messages")
     if isinstance(listed, list) and all(isinstance(item, dict) and "role" in item for item in listed):
         return next((message.content for message in map(read_message, reversed(listed)) if message.role == role), text)
     return text

@@ -167,8 +167,17 @@ def test_a_bad_cell_is_named(column, cell):
     assert entry.line == 2 and cell in entry.problem and column in entry.problem
 
 
-def test_ratings_on_another_scale_are_not_scores():
-    read = entries("input,rating\na,1\nb,4\nc,5")
+def test_cells_that_hold_messages():
+    question, answer = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yo"}
+    read = traces(
+        "\n".join(json.dumps({"input": {"messages": [question]}, "output": o}) for o in (answer, {"role": 1}))
+    )
+    assert [(trace.input, trace.output) for trace in read] == [("Hi", "Yo"), ("Hi", '{"role":1}')]
+
+
+@pytest.mark.parametrize("second", [1, 4])
+def test_ratings_on_another_scale_are_not_scores(second):
+    read = entries(f"input,rating\na,1\nb,{second}\nc,5")
     assert "rating" in read.layout.notes[0]
     assert [entry.content.scores for entry in read] == [[]] * 3
 
