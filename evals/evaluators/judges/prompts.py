@@ -49,7 +49,8 @@ class Prompt(msgspec.Struct):
     model: str = ""  # Empty for the server's own.
     threshold: float = PASS_MARK
     cut: list[str] = []
-    only_failure_counts: bool = False  # It looks for something bad, in an answer whose end may be missing.
+    looks_for_bad: bool = False
+    answer_is_preview: bool = False
 
 
 def prompt_for(definition: Definition, trace: Trace) -> Prompt | Result:
@@ -95,7 +96,8 @@ def prompt_for(definition: Definition, trace: Trace) -> Prompt | Result:
         model=definition.model,
         threshold=PASS_MARK if definition.threshold is None else definition.threshold,
         cut=[evidence.label for evidence in shown if evidence.cut],
-        only_failure_counts=looks_for_bad and trace.output_cut,
+        looks_for_bad=looks_for_bad,
+        answer_is_preview=trace.output_cut and "output" in parts,
     )
 
 

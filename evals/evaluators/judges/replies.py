@@ -51,11 +51,11 @@ def read_reply(prompt: Prompt, reply: str) -> Result:
     reason = shorten((answer.reason or answer.reasoning).strip(), LONGEST_REASON) or "The judge gave no reason."
     reason = reason.encode(errors="replace").decode()
     if not answer.applies:
-        return Result(State.NOT_APPLICABLE, reason)
+        return Result(State.NOT_APPLICABLE, f"{reason} {ANSWER_CUT.reason}" if prompt.answer_is_preview else reason)
     if answer.score is None:
         return _unreadable("its score is null")
     passed = answer.score >= prompt.threshold
-    if passed and prompt.only_failure_counts:
+    if passed and prompt.looks_for_bad and prompt.answer_is_preview:
         return Result(State.NOT_APPLICABLE, ANSWER_CUT.reason)
     return Result.graded(answer.score, passed, reason)
 

@@ -235,8 +235,8 @@ def test_after_any_mix_of_changes_nothing_waits_and_every_figure_equals_a_recoun
     with transaction.atomic():
         traces = [send(api)]
         for action, number in steps:
-            listed = api.get("evaluators").json()["evaluators"] or [{"id": uuid4()}]
-            path, trace = f"evaluators/{listed[number % len(listed)]['id']}", traces[number % len(traces)]
+            listed = list(Evaluator.objects.order_by("id").values_list("uid", flat=True)) or [uuid4()]
+            path, trace = f"evaluators/{listed[number % len(listed)]}", traces[number % len(traces)]
             agent, phrases = ("support", "research")[number % 2], (SHIPPED, REFUND)[number // 3]
             match action:
                 case "send":

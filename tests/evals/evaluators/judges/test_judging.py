@@ -13,7 +13,7 @@ from evals.evaluators.judges import allowance
 from evals.evaluators.judges.calls import MOST_ATTEMPTS
 from evals.evaluators.judges.dispatcher import Dispatcher
 from evals.evaluators.models import JudgeUse, Owed, Question
-from evals.evaluators.tasks import run_judges
+from evals.evaluators.tasks import run_free_checks, run_judges
 from evals.verdicts.models import Score
 from tests.conftest import Api
 from tests.judge_server import KEY, Say, Status, answer
@@ -26,6 +26,17 @@ JUDGE_NOW = {"mode": "llm_judge"}
 def provider(request, judge, settings):
     judge.configure(settings, request.param)
     return judge
+
+
+@pytest.fixture
+def work(db):
+    """Only the loops that a judge's work goes through: these tests take many turns of them."""
+
+    def run():
+        while any([run_judges.step(), run_free_checks.step(), run_jobs.step()]):
+            pass
+
+    return run
 
 
 def status(api):

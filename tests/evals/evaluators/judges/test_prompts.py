@@ -94,6 +94,7 @@ def test_the_judge_is_not_asked_when_the_trace_lacks_what_it_needs(template, fie
 def test_a_clean_preview_is_not_a_clean_answer():
     asked = prompt("toxicity", output_cut=True)
     assert [read_reply(asked, f'{{"score": {score}}}').state for score in (0, 1)] == ["failed", "not_applicable"]
+    assert "final_output" in read_reply(prompt(output_cut=True), '{"applies": false}').reason
 
 
 @pytest.mark.parametrize(
