@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest
 
+from decimal_web.capacity import LARGE_BODY_BYTES, about_to_read_large_body
 from decimal_web.errors import Refusal, TooLarge
 from decimal_web.limits import MIB, REQUEST_BYTES
 
@@ -38,8 +39,6 @@ def read_body(request: HttpRequest) -> bytes:
 
 def _read_to_limit(read: Callable[[int], bytes]) -> bytes:
     """One byte more than the limit, if there is more."""
-    from decimal_web.capacity import LARGE_BODY_BYTES, about_to_read_large_body
-
     data = read(LARGE_BODY_BYTES)
     if len(data) < LARGE_BODY_BYTES:
         return data

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from decimal_web.pages import is_htmx
+from decimal_web.htmx import is_htmx
 
 logger = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ from django.urls import URLPattern, path
 
 from decimal_web.accounts.access import Handler, need_of, session_caller
 from decimal_web.errors import Refusal
+from decimal_web.htmx import is_htmx
 from decimal_web.params import call_handler
 
 
@@ -33,10 +34,6 @@ def page_path(route: str, name: str, **handlers: Handler) -> URLPattern:
 
     view.handlers = handlers  # type: ignore[attr-defined]
     return path(route, view, name=name)
-
-
-def is_htmx(request: HttpRequest) -> bool:
-    return "HX-Request" in request.headers and "HX-History-Restore-Request" not in request.headers
 
 
 def _to_sign_in(request: HttpRequest) -> HttpResponse:

@@ -12,16 +12,20 @@ from django.db.models import QuerySet
 from decimal_web.accounts.access import Caller
 from decimal_web.errors import Invalid, NotFound
 from decimal_web.text import Name, shorten
+from evals.alerts.formats import DEFAULT_FORMAT, FORMATS
 from evals.alerts.models import Channel, Delivery
-from evals.alerts.terms import ChannelFormat
 
 MOST_CHANNELS = 20
 
 
 class NewChannel(msgspec.Struct, kw_only=True):
     url: Annotated[str, msgspec.Meta(max_length=2000)]
-    format: ChannelFormat = ChannelFormat.WEBHOOK
+    format: Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(FORMATS)})] = DEFAULT_FORMAT
     name: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise ValueError(f"`format` must be one of: {', '.join(FORMATS)}")
 
 
 def channels_of(workspace_id: int) -> QuerySet[Channel]:
@@ -46,7 +50,7 @@ def add_channel(caller: Caller, new: NewChannel) -> Channel:
     url = posting.parse_url(new.url.strip())
     with suppress(posting.Unresolved):  # The name may resolve later, and every attempt checks it again.
         posting.checked_addresses(url)
-    signed = new.format == ChannelFormat.WEBHOOK
+    signed = FORMATS[new.format].SIGNED
     with transaction.atomic():
         if channels_of(caller.workspace_id).count() >= MOST_CHANNELS:
             raise Invalid(f"A workspace may have {MOST_CHANNELS} channels at most.")

@@ -4,11 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+import msgspec
 from django.db import transaction
 from django.utils import timezone
 
 from decimal_web.clock import HOUR, MINUTE, SECOND, now_us
 from decimal_web.text import without_nul
+from evals.alerts.formats import FORMATS
 from evals.alerts.messages import Message, about_alert, trial_message
 from evals.alerts.models import Alert, Channel, Delivery
 
@@ -65,7 +67,7 @@ def _delivery(channel: Channel, message: Message, alert: Alert | None, due_us: i
         alert=alert,
         message_id=f"msg_{uuid4().hex}",
         event=message.event,
-        body=message.body(channel.format),
+        body=msgspec.json.encode(FORMATS[channel.format].payload(message)).decode(),
         due_us=due_us,
     )
 

@@ -1,19 +1,12 @@
 """What a channel is sent. Messages carry names, figures and links, and never a trace's text."""
 
-from html import escape
 from typing import Any, NamedTuple
 
-import msgspec
-from django.utils import timezone
-
 from decimal_web.addresses import public_url
-from decimal_web.text import shorten
 from evals.alerts.models import Alert
 from evals.alerts.replies import AlertReply
-from evals.alerts.terms import AlertState, ChannelFormat
+from evals.alerts.terms import AlertState
 from evals.review.wording import whole_percent
-
-SLACK_TEXT_LENGTH = 2900
 
 
 class Message(NamedTuple):
@@ -22,23 +15,6 @@ class Message(NamedTuple):
     text: str
     url: str
     data: Any
-
-    def body(self, channel_format: str) -> str:
-        if channel_format == ChannelFormat.SLACK:
-            return msgspec.json.encode(self._for_slack()).decode()
-        return msgspec.json.encode({"type": self.event, "timestamp": timezone.now(), "data": self.data}).decode()
-
-    def _for_slack(self) -> dict[str, Any]:
-        """Names come from users, so they go only where Slack reads no markup, link or mention."""
-        words = shorten(f"{self.title}\n{self.text}", SLACK_TEXT_LENGTH)
-        return {
-            "text": escape(f"{words}\n{self.url}", quote=False),
-            "mrkdwn": False,
-            "blocks": [
-                {"type": "section", "text": {"type": "plain_text", "text": escape(words, quote=False), "emoji": False}},
-                {"type": "section", "text": {"type": "mrkdwn", "text": f"<{self.url}|Open in Decimal Web>"}},
-            ],
-        }
 
 
 def about_alert(alert: Alert) -> Message:

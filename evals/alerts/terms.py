@@ -14,8 +14,3 @@ class AlertKind(StrEnum):
 class AlertState(StrEnum):
     FIRING = "firing"
     RESOLVED = "resolved"
-
-
-class ChannelFormat(StrEnum):
-    WEBHOOK = "webhook"
-    SLACK = "slack"

@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 
 from decimal_web.accounts.access import Caller, Need, needs
 from evals.alerts import api, channels, thresholds
+from evals.alerts.formats import DEFAULT_FORMAT, FORMATS
 from traces.agents.models import Agent
 
 LOG_SHOWN = 50
@@ -79,4 +80,5 @@ def test_channel(request: HttpRequest, caller: Caller, channel_id: int) -> HttpR
 
 def _channels(caller: Caller) -> dict[str, object]:
     log = channels.deliveries_of(caller.workspace_id)[:LOG_SHOWN]
-    return {"channels": api.list_channels(caller).channels, "deliveries": log}
+    formats = {name: FORMATS[name].LABEL for name in (DEFAULT_FORMAT, *FORMATS)}
+    return {"channels": api.list_channels(caller).channels, "deliveries": log, "formats": formats}

@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.htmx import is_htmx
 from decimal_web.limits import FILE_BYTES
-from decimal_web.pages import is_htmx
 from decimal_web.params import from_fields
 from decimal_web.text import Name, convert
 from evals.files import imports

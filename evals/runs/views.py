@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.clock import MINUTE, SECOND, now_us
 from decimal_web.errors import Invalid
-from decimal_web.pages import is_htmx
+from decimal_web.htmx import is_htmx
 from evals.runs import api, reading, shapes, store
 from evals.runs.comparison import CaseChange
 from evals.runs.figures import RunFigures

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.htmx import is_htmx
 from decimal_web.jobs.models import Job
-from decimal_web.pages import is_htmx
 from evals.dashboard.checks import check_figures, trend_chart
 from evals.dashboard.coverage import coverage_of
 from evals.dashboard.overview import OverviewQuery, overview_of, verdict_chart
