@@ -1,5 +1,6 @@
 """Traces in the client's shape, for tests to send."""
 
+import gzip
 import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,6 +11,11 @@ SAMPLES = Path(__file__).parent / "samples"
 
 def sdk_sample(name):
     return json.loads((SAMPLES / "sdk" / f"{name}.json").read_text())
+
+
+def recorded_runs():
+    """What the client's tracers sent for runs on scripted models, by the run's name."""
+    return json.loads(gzip.decompress((SAMPLES / "sdk" / "tracers.json.gz").read_bytes()))
 
 
 def sent_trace(*, scores=(), seconds=1, age=timedelta(minutes=5), **fields):

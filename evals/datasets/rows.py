@@ -11,6 +11,7 @@ import msgspec
 from decimal_web.text import as_text
 from evals.runs.cases import Script
 from traces import bodies
+from traces.formats.nesting import spans_below
 from traces.record import Message, ToolCall, Trace
 
 Shape = Literal["cases", "chat"]
@@ -41,8 +42,8 @@ def line_of(packed: bytes | memoryview, shape: Shape) -> bytes:
 
 def row_of_trace(trace: Trace, correction: str = "", *, learn_from_answer: bool = True) -> Row:
     """The agent's own answer is `output`. Only a person's is `expected`: a good run need not repeat the first."""
-    before = list(_messages_before_input(trace))
-    history = [message for message in before if message["role"] != "system"]
+    prompt = _prompt(trace)
+    history = [message for message in prompt[:-1] if message["role"] != "system"]
     fields = {
         "expected": correction or trace.expected,
         "output": trace.output,
@@ -52,7 +53,7 @@ def row_of_trace(trace: Trace, correction: str = "", *, learn_from_answer: bool 
     answer = correction or (trace.output if learn_from_answer else "")
     if not answer.strip():
         return Row.of(case, [])
-    return Row.of(case, [*before, _said("user", trace.input), *_tool_messages(trace), _said("assistant", answer)])
+    return Row.of(case, [*prompt, *_tool_messages(trace), _said("assistant", answer)])
 
 
 def row_of_case(script: Script) -> Row:
@@ -70,12 +71,21 @@ def _said(role: str, content: str) -> Json:
     return {"role": role, "content": content}
 
 
-def _messages_before_input(trace: Trace) -> Iterator[Json]:
-    """The system prompt, and what was said in earlier turns."""
-    if trace.system_prompt:
-        yield _said("system", trace.system_prompt)
-    given: list[Message] = trace.llm_calls[0].messages if trace.llm_calls else []
+def _prompt(trace: Trace) -> list[Json]:
+    """The system prompt, earlier turns, and last the input as the model got it, with any text put around it."""
+    answering = [call for call in trace.llm_calls if call.reply and call.reply.content == trace.output]
+    for call in [*answering[-1:], *trace.llm_calls[:1]]:
+        asked = [index for index, m in enumerate(call.messages) if m.role == "user" and trace.input in m.content]
+        if asked:
+            return [*_history(call.messages, asked[-1]), _said("user", call.messages[asked[-1]].content)]
+    given = trace.llm_calls[0].messages if trace.llm_calls else []
     asked_at = max((index for index, message in enumerate(given) if message.role == "user"), default=0)
+    return [*_history(given, asked_at), _said("user", trace.input)]
+
+
+def _history(given: list[Message], asked_at: int) -> Iterator[Json]:
+    if system := "\n\n".join(message.content for message in given if message.role == "system"):
+        yield _said("system", system)
     for message in given[:asked_at]:
         if message.role in ("user", "assistant") and message.content:
             yield _said(message.role, message.content)
@@ -83,15 +93,22 @@ def _messages_before_input(trace: Trace) -> Iterator[Json]:
 
 def _tool_messages(trace: Trace) -> Iterator[Json]:
     """Rebuilt from the tool calls, because several tracers send a history without the ids that pair them."""
+    own = _own_tool_calls(trace)
     steps = [(call.reply.content, len(call.reply.tool_requests)) for call in trace.llm_calls if call.reply]
-    if sum(count for _, count in steps) != len(trace.tool_calls):
-        steps = [("", 1)] * len(trace.tool_calls)
-    numbered = ((f"call_{number}", call) for number, call in enumerate(trace.tool_calls, 1))
+    if sum(count for _, count in steps) != len(own):
+        steps = [("", 1)] * len(own)
+    numbered = ((f"call_{number}", call) for number, call in enumerate(own, 1))
     for text, count in steps:
         if calls := [next(numbered) for _ in range(count)]:
             yield {"role": "assistant", "content": text or None, "tool_calls": [_request(*pair) for pair in calls]}
             for call_id, call in calls:
                 yield {"role": "tool", "tool_call_id": call_id, "content": call.error or call.result_text}
+
+
+def _own_tool_calls(trace: Trace) -> list[ToolCall]:
+    """Without those made inside another, such as a sub-agent's: the agent itself cannot make them."""
+    inside = spans_below(trace.spans, [call.span_id for call in trace.tool_calls if call.span_id])
+    return [call for call in trace.tool_calls if call.span_id not in inside]
 
 
 def _request(call_id: str, call: ToolCall) -> Json:

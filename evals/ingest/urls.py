@@ -2,12 +2,14 @@ from decimal_web.api.routing import api_path
 from decimal_web.pages import page_path
 from evals.ingest import deletion, policy, views
 from evals.ingest.api import feedback, read, scores, send
+from traces.agents.api.manifests import list_manifests
 from traces.agents.api.setup import create_agent
 
 api_patterns = [
     api_path("agents", get=read.list_agents, post=create_agent, delete=deletion.delete_agent),
     api_path("conversations", delete=deletion.delete_conversation),
     api_path("data-policy", get=policy.get_policy, put=policy.set_policy),
+    api_path("manifests", get=list_manifests, post=send.register_manifest),
     api_path("traces", get=read.list_traces, post=send.send_trace),
     api_path("traces/batch", post=send.send_batch),
     api_path("traces/stats", get=read.trace_stats),

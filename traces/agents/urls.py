@@ -5,7 +5,6 @@ from traces.agents.pages import setup as setup_pages
 from traces.agents.pages import skills as skill_pages
 
 api_patterns = [
-    api_path("manifests", get=manifests.list_manifests, post=manifests.register_manifest),
     api_path("manifests/<str:manifest_id>", get=manifests.get_manifest),
     api_path("agents/<name:agent_name>/prompt", get=prompts.get_prompt),
     api_path("agents/<name:agent_name>/prompt/versions", get=prompts.list_prompts, post=prompts.save_prompt),

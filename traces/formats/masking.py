@@ -1,6 +1,7 @@
 """Replaces personal data and secrets in a record, before it is stored."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any, Literal, TypeVar
 
@@ -25,19 +26,20 @@ _STRUCTURE = {
     *("environment", "service_version", "model", "model_name", "provider", "started_at", "ended_at"),
 }
 _SHORTEST_CARD = 10**12
+_NAMES_A_SECRET = re.compile("key|secret|token|passw", re.IGNORECASE).search
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
 class Masker:
     def __init__(self, kinds: Sequence[str], patterns: Sequence[str]) -> None:
-        self._finders = [_FINDERS[kind] for kind in kinds] + [_pattern_finder(pattern) for pattern in patterns]
+        self._finders = [_FINDERS[kind] for kind in kinds]
+        self._patterns = [_pattern_finder(pattern) for pattern in patterns]
 
     def text(self, text: str) -> str:
-        pieces, end = [], 0
-        for found in sorted((found for find in self._finders for found in find(text)), key=lambda f: f.start):
-            if found.start >= end:
-                pieces += [text[end : found.start], "[masked]"]
-            end = max(end, found.end)
-        return "".join([*pieces, text[end:]]) if pieces else text
+        # In a repr or in cut JSON, a line break is written `\n`, which would hide the edge of a match.
+        spaced = _ESCAPED_SPACE.sub("  ", text)
+        searches = [find(spaced) for find in self._finders] + [find(text) for find in self._patterns]
+        return _without(text, (found for search in searches for found in search))
 
     def mask(self, value: T) -> T:
         """A copy of a record, of a part of one, or of a JSON value."""
@@ -55,7 +57,7 @@ class Masker:
         return masked  # type: ignore[no-any-return]
 
     def _string(self, text: str) -> str:
-        """JSON text is masked as what it holds: an escape such as `\\n` would hide the edge of a match."""
+        """JSON text is masked as what it holds, so that it stays JSON and no escape hides a match."""
         parsed = decoded(text)
         if parsed is text:
             return self.text(text)
@@ -67,7 +69,12 @@ class Masker:
             ("session_id", "session.id", "sessionid", "conversation.id")
         ):
             return self._alias(value)
-        return self.mask(value)
+        masked = self.mask(value)
+        if isinstance(masked, str) and find_secrets in self._finders and _NAMES_A_SECRET(key):
+            name = f"{key}: "  # A password shows only by what it is called.
+            secrets = [found for found in find_secrets(name + masked) if found.start >= len(name)]
+            return _without(name + masked, secrets).removeprefix(name)
+        return masked
 
     def _fields(self, fields: dict[str, Any]) -> dict[str, Any]:
         masked = {}
@@ -85,6 +92,15 @@ class Masker:
         if session_id.startswith("masked-") or self.text(session_id) == session_id:
             return session_id
         return f"masked-{blake2b(session_id.encode(), digest_size=8).hexdigest()}"
+
+
+def _without(text: str, matches: Iterable[Found]) -> str:
+    pieces, end = [], 0
+    for found in sorted(matches, key=lambda found: found.start):
+        if found.start >= end:
+            pieces += [text[end : found.start], "[masked]"]
+        end = max(end, found.end)
+    return "".join([*pieces, text[end:]]) if pieces else text
 
 
 def _pattern_finder(pattern: str) -> Callable[[str], Iterator[Found]]:

@@ -128,10 +128,10 @@ def _read_steps(trace: Trace, sent: SentTrace, raw_calls: list[dict[str, Any]]) 
     calls = [(_llm_call(call, raw_calls[index], index), call) for index, call in enumerate(sent.llm_calls or ())]
     calls = list({call.id or index: (call, wire) for index, (call, wire) in enumerate(calls)}.values())
     if all(call.start_us for call, _ in calls):
-        calls.sort(key=lambda pair: pair[0].start_us or 0)
+        calls.sort(key=lambda pair: _turn_of(pair[0], pair[0].span_id))
     trace.spans = [span for span, _ in spans]
     trace.llm_calls = [call for call, _ in calls]
-    spans.sort(key=lambda pair: pair[0].start_us or 0)
+    spans.sort(key=lambda pair: _turn_of(pair[0], pair[0].parent_id))
     trace.tool_calls = read_tool_calls(trace, [wire for _, wire in spans], [wire for _, wire in calls])
     trace.documents = [span.output for span, _ in spans if span.kind == "retrieval" and span.output]
     trace.start_us = read_time(sent.started_at, "started_at")
@@ -140,6 +140,11 @@ def _read_steps(trace: Trace, sent: SentTrace, raw_calls: list[dict[str, Any]]) 
         trace.start_us = min(filter(None, starts), default=None)
     versions = (span.attributes.get("decimal.prompt.version") for span, _ in spans)
     trace.prompt_version = next((number for number in versions if type(number) is int and 0 <= number < 2**31), None)
+
+
+def _turn_of(step: Span | LlmCall, parent_id: str) -> int:
+    """Its start. But the generic tracer, whose steps have no parent, knows only when each was logged, as its end."""
+    return (step.start_us if parent_id else step.end_us or step.start_us) or 0
 
 
 def _span(span: SentSpan, index: int) -> Span:

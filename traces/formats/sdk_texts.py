@@ -4,6 +4,7 @@ from decimal_web.text import as_text
 from traces.formats import previews
 from traces.formats import sdk_langchain as langchain
 from traces.formats.messages import json_or_text
+from traces.formats.nesting import spans_below
 from traces.formats.otlp.payloads import last_user_text, question_in
 from traces.formats.sdk_wire import SentTrace
 from traces.record import LlmCall, Span, Trace
@@ -51,14 +52,7 @@ def _is_openai_agents(trace: Trace) -> bool:
 def _own_calls(trace: Trace) -> list[LlmCall]:
     """Without those of guardrails."""
     aside = [span.id for span in trace.spans if span.kind == "guardrail" or span.name.startswith("guardrail:")]
-    if not aside:
-        return trace.llm_calls
-    children: dict[str, list[str]] = {}
-    for span in trace.spans:
-        children.setdefault(span.parent_id, []).append(span.id)
-    for span_id in aside:
-        aside += children.pop(span_id, ())
-    inside = set(aside)
+    inside = spans_below(trace.spans, aside).union(aside) if aside else ()
     return [call for call in trace.llm_calls if call.span_id not in inside]
 
 

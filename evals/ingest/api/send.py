@@ -1,4 +1,4 @@
-"""The routes that the decimalai client sends traces to."""
+"""The routes that the decimalai client sends traces and manifests to."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,9 @@ from decimal_web.bodies import read_body
 from decimal_web.errors import Invalid, Refusal, TooLarge
 from decimal_web.limits import TRACES_PER_BATCH
 from decimal_web.text import parse_json
+from evals.ingest.policy import masked
 from evals.ingest.store import one_batch_at_a_time, store_traces
+from traces.agents import manifests
 from traces.formats.sdk import read_trace
 from traces.formats.sdk_wire import SentTrace
 from traces.record import Trace
@@ -29,6 +31,16 @@ class TraceReceipt(msgspec.Struct):
     spans: int
     llm_calls: int
     duplicate: bool
+
+
+class RegisteredManifest(msgspec.Struct):
+    manifest_id: str
+    manifest_hash: str
+    version_label: str
+    version: str
+    is_new: bool
+    components: int
+    status: str = "ok"
 
 
 class ItemError(msgspec.Struct):
@@ -62,6 +74,18 @@ def send_batch(request: HttpRequest, caller: Caller) -> BatchReceipt:
     if not isinstance(items, list):
         raise Invalid("The body must be a JSON array of traces.")
     return store_batch(caller.workspace_id, items)
+
+
+@needs(Need.SEND)
+def register_manifest(caller: Caller, body: manifests.SentManifest) -> RegisteredManifest:
+    """Register what an agent is made of. A hash that the agent has had before gets its existing id."""
+    details = iter(masked(caller.workspace_id, [component.schema_json for component in body.components]))
+    for component in body.components:  # A tracer copies a run's system prompt into one.
+        component.schema_json = next(details)
+    manifest, is_new = manifests.register_manifest(caller.workspace_id, body)
+    return RegisteredManifest(
+        manifest.public_id, manifest.hash, manifest.label, manifest.version.name, is_new, len(manifest.components)
+    )
 
 
 def store_batch(workspace_id: int, items: Sequence[Any]) -> BatchReceipt:

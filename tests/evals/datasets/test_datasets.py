@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
 
 from evals.datasets import builds
-from tests.traces_for_tests import push, sdk_sample, send, sent_trace
+from tests.traces_for_tests import push, recorded_runs, sdk_sample, send, sent_trace
 
 
 def create(api, **fields):
@@ -100,6 +100,21 @@ def test_chat_rows_pair_tool_calls_as_openai_wants(api):
         {"role": "tool", "tool_call_id": "call_1", "content": "A1: shipped"},
         {"role": "assistant", "content": '{"status": "shipped", "from": "[source: orders]"}'},
     ]
+
+
+@pytest.mark.parametrize(
+    ("run", "said"),
+    [
+        ("langchain: sub-agent", ["SYS", "Q?", None, "SUB", "A."]),
+        ("langchain: no parser", ["SYS", "Answer: Q?", "A."]),
+    ],
+)
+def test_a_chat_row_holds_what_the_agents_own_model_was_given(api, run, said):
+    api.post("traces", recorded_runs()[run])
+    dataset_id = create(api, agent_name=recorded_runs()[run]["agent_name"])
+    version = api.post(f"datasets/{dataset_id}/build").json()
+    assert [message["content"] for message in rows(api, dataset_id, version, shape="chat")[0]["messages"]] == said
+    assert rows(api, dataset_id, version)[0]["input"] == "Q?"
 
 
 def test_a_failure_is_a_case_at_once_and_teaches_only_when_corrected(api):

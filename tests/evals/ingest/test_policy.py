@@ -40,6 +40,22 @@ def test_masking_reaches_every_text_before_it_is_stored(api):
     assert api.get("traces", {"q": "someone"}).json()["total"] == 0
 
 
+def test_masking_reaches_the_prompt_in_a_manifest(api):
+    api.put("data-policy", POLICY)
+    prompt = {"component_type": "prompt", "component_name": "system", "schema_json": {"content": f"Help {PRIVATE[0]}"}}
+    manifest_id = api.post("manifests", {"agent_name": "support", "components": [prompt]}).json()["manifest_id"]
+    assert api.get(f"manifests/{manifest_id}").json()["components"][0]["schema_json"] == {"content": "Help [masked]"}
+
+
+def test_masking_sees_through_escapes_and_knows_a_secret_by_its_key(api):
+    api.put("data-policy", POLICY)
+    login = {"user": "ann", "password": "hunter2hunter2"}
+    spans = [{"input_preview": repr(["\n".join(["Use", *PRIVATE])]), "output_preview": json.dumps(login)}]
+    trace = api.get(f"traces/{send(api, spans=spans, metadata=login)}").json()
+    assert trace["spans"][0]["input_preview"] == repr(["Use" + "\n[masked]" * 4])
+    assert json.loads(trace["spans"][0]["output_preview"]) == trace["metadata"] == login | {"password": "[masked]"}
+
+
 def test_masking_keeps_ids_times_and_conversations_apart(api):
     api.put("data-policy", {"mask": ["emails"], "mask_patterns": [r"\d+"]})
     sent = sdk_sample("trace-generic")

@@ -161,3 +161,11 @@ def test_long_arguments_are_taken_from_the_models_request():
 def test_cached_tokens_count_once(reported, counted):
     call = {"input_tokens": reported, "cache_read_tokens": 1000, "cache_creation_tokens": 200}
     assert read_trace({"llm_calls": [call]}).input_tokens == counted
+
+
+def test_the_generic_tracers_steps_stay_in_the_order_in_which_they_were_logged():
+    times = [{"started_at": f"2027-01-02T07:00:0{a}Z", "ended_at": f"2027-01-02T07:00:0{b}Z"} for a, b in ("45", "16")]
+    spans = [time | {"span_type": "tool", "name": name} for time, name in zip(times, "ab", strict=True)]
+    calls = [time | {"output": {"content": name}} for time, name in zip(times, "ab", strict=True)]
+    trace = read_trace({"spans": spans, "llm_calls": calls})
+    assert ([call.name for call in trace.tool_calls], trace.output) == (["a", "b"], "b")

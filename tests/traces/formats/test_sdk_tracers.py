@@ -1,14 +1,11 @@
 """What the client's tracers sent for runs of LangChain, OpenAI Agents and OpenAI's library on scripted models."""
 
-import gzip
-import json
-
 import pytest
 
-from tests.traces_for_tests import SAMPLES
+from tests.traces_for_tests import recorded_runs
 from traces.formats.sdk import read_trace
 
-RECORDED = json.loads(gzip.decompress((SAMPLES / "sdk" / "tracers.json.gz").read_bytes()))
+RECORDED = recorded_runs()
 LONG = " ".join(f"w{number}" for number in range(700)) + " END"
 FAILED = None
 

@@ -42,16 +42,6 @@ class ManifestDetail(ManifestSummary):
     components: list[Component] = []
 
 
-class RegisteredManifest(msgspec.Struct):
-    manifest_id: str
-    manifest_hash: str
-    version_label: str
-    version: str
-    is_new: bool
-    components: int
-    status: str = "ok"
-
-
 class ManifestQuery(Slice):
     agent_name: ShortText | None = None
 
@@ -61,15 +51,6 @@ class ManifestList(msgspec.Struct):
     total: int
     limit: int
     offset: int
-
-
-@needs(Need.SEND)
-def register_manifest(caller: Caller, body: manifests.SentManifest) -> RegisteredManifest:
-    """Register what an agent is made of. A hash that the agent has had before gets its existing id."""
-    manifest, is_new = manifests.register_manifest(caller.workspace_id, body)
-    return RegisteredManifest(
-        manifest.public_id, manifest.hash, manifest.label, manifest.version.name, is_new, len(manifest.components)
-    )
 
 
 @needs(Need.LOOK_UP)
