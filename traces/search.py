@@ -58,7 +58,7 @@ class Search:
     """The traces of a workspace, or of one of its agents, that hold every word of a query."""
 
     def __init__(self, query: str, workspace_id: int, agent_id: int | None) -> None:
-        self._words = words_of(query)
+        self._words, self._workspace_id = words_of(query), workspace_id
         self._owner = {"workspace_id": workspace_id} if agent_id is None else {"agent_id": agent_id}
         self._terms = [*self._words, f"§w{workspace_id}" if agent_id is None else f"§a{agent_id}"]
 
@@ -87,6 +87,16 @@ class Search:
             matches = f"SELECT 1 FROM trace_search WHERE {_MATCHES} LIMIT %s"
             cursor.execute(f"SELECT count(*) FROM ({matches})", [*self._match(since_us, until_us), most])
             return int(cursor.fetchone()[0])
+
+    def sifted_for_unusual(self, traces: QuerySet[Trace]) -> QuerySet[Trace]:
+        """For a common word among unusual traces: SQLite then reads the rows of those alone."""
+        if on_postgres():
+            return traces
+        agents = "SELECT id FROM agents_agent WHERE workspace_id = %s"
+        unusual = f"SELECT id FROM traces_trace WHERE is_unusual AND agent_id IN ({agents})"
+        return traces.extra(
+            where=[f"trace_search.rowid & {2**_ID_BITS - 1} IN ({unusual})"], params=[self._workspace_id]
+        )
 
     def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
         if on_postgres() or not self._words:

@@ -47,6 +47,7 @@ class TraceList:
             wanted = wanted.but(source=_only_source(workspace_id, wanted))
         self._workspace_id, self._wanted = workspace_id, wanted
         self._conditions = list(conditions_of(wanted))
+        self._unusual = finds_only_unusual(wanted)
         agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
         self._search = Search(wanted.q, workspace_id, agent_id) if wanted.q else None
         self._owner = Q(workspace_id=workspace_id) if agent_id is None else Q(agent_id=agent_id)
@@ -58,12 +59,14 @@ class TraceList:
         only, *others = self._conditions or [EVERY_TRACE]
         if only.terms and only.exact and not others and not self._search and figures.bucket_size(self._wanted):
             return Count(self._count_in_rollups(only))
-        if self._search and not self._conditions and not self._wanted.rollup_keys():
-            found = self._search.count(*self._wanted.time_range(), MOST_COUNTED + 1)
-            if found is not None:
-                return Count(min(found, MOST_COUNTED), found <= MOST_COUNTED)
+        found = self._search.count(*self._wanted.time_range(), MOST_COUNTED + 1) if self._search else None
+        if found is not None and not self._conditions and not self._wanted.rollup_keys():
+            return Count(min(found, MOST_COUNTED), found <= MOST_COUNTED)
+        parts = self._parts(MOST_COUNTED + 1, None, older=True)
+        if self._search and self._unusual and (found or 0) > MOST_COUNTED:
+            parts = map(self._search.sifted_for_unusual, parts)
         number = 0
-        for traces in self._parts(MOST_COUNTED + 1, None, older=True):
+        for traces in parts:
             number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
             if number > MOST_COUNTED:
                 return Count(MOST_COUNTED, exact=False)
@@ -111,7 +114,7 @@ class TraceList:
         times = {"start_us__gte": since, "start_us__lt": until}
         traces = Trace.objects.filter(
             self._wanted.rollup_keys(),
-            Q(is_unusual=True) if finds_only_unusual(self._wanted) else Q(),
+            Q(is_unusual=True) if self._unusual else Q(),
             *(condition.query for condition in self._conditions),
             **{name: value for name, value in times.items() if value is not None},
         )
@@ -121,7 +124,9 @@ class TraceList:
             return [traces.filter(self._owner)]
         size = figures.bucket_size(self._wanted) or DAY
         rollups = matches_in(self._rollups(self._guide), self._guide)
-        return map(traces.filter, stretches(rollups, size, self._owner, wanted, after and after.start_us, older=older))
+        from_us = after.start_us if after else None
+        ranges = stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
+        return map(traces.filter, ranges)
 
     @cached_property
     def _guide(self) -> Condition | None:

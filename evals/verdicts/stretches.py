@@ -20,7 +20,7 @@ def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
 
 
 def stretches(
-    rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool
+    rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool, unusual: bool
 ) -> Iterator[Q]:
     """Conditions on traces that, one after another in time, hold every match. `rollups` come from `matches_in`.
 
@@ -47,12 +47,14 @@ def stretches(
         elif matches >= DENSE * wanted:
             yield owner & days
         else:
-            yield _in_cells(taken, size)
+            yield _in_cells(taken, size, unusual)
         remaining, wanted = cells.filter(**{ahead: last - size if older else last + size}), wanted * 2
 
 
-def _in_cells(cells: set[tuple[int, int]], size: int) -> Q:
+def _in_cells(cells: set[tuple[int, int]], size: int, unusual: bool) -> Q:
     """In raw SQL, because the ORM takes longer to write a hundred ranges than the database takes to read them."""
-    one = "(traces_trace.agent_id = %s AND traces_trace.start_us >= %s AND traces_trace.start_us < %s)"
+    one = "agent_id = %s AND start_us >= %s AND start_us < %s"
+    if unusual:  # SQLite takes the partial index only for a range that names its condition itself.
+        one += " AND is_unusual"
     values = [value for start, agent_id in cells for value in (agent_id, start, start + size)]
     return Q(RawSQL(" OR ".join([one] * len(cells)), values, BooleanField()))

@@ -114,7 +114,9 @@ def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
     for _ in range(3):
         send(api)
     assert [api.get("traces", {"q": "order"}).json()[key] for key in ("total", "total_is_exact")] == [2, False]
-    assert [api.get("traces").json()[key] for key in ("total", "total_is_exact")] == [3, True]
+    send(api, status="error")
+    assert api.get("traces", {"q": "order", "status": "error"}).json()["total"] == 1
+    assert [api.get("traces").json()[key] for key in ("total", "total_is_exact")] == [4, True]
 
 
 @pytest.mark.parametrize("query", [{"cursor": "x"}, {"limit": 0}, {"days": "week"}, {"verdict": "good"}])
