@@ -40,9 +40,10 @@ def changes_between(old: Components, new: Components, *, is_full_set: bool) -> l
     """Unless `new` is the agent's full set, what it leaves out is taken to be as it was."""
     from agentversion.diff import diff_manifests
 
+    if not (of_type(old, "model") and of_type(new, "model")):  # Every agent has one, so that side did not name it.
+        old, new = _without_models(old), _without_models(new)
     if not is_full_set:
-        unshown = {key: part for key, part in old.items() if key[0] != "model" or not of_type(new, "model")}
-        new = unshown | new
+        new = _without_models(old) | new
     # A tool known only by its name cannot be seen to have changed.
     unknown = {key for key in old.keys() & new.keys() if old[key].is_name_only or new[key].is_name_only}
     new = new | {key: old[key] for key in unknown}
@@ -71,6 +72,10 @@ def _text_change(old: str, new: str) -> tuple[Severity, float]:
     texts: Any = (old, new) if max(len(old), len(new)) <= LONGEST_BY_LETTER else (old.split(), new.split())
     change: tuple[Severity, float] = prompt_severity(*texts)
     return change
+
+
+def _without_models(components: Components) -> Components:
+    return {key: part for key, part in components.items() if key[0] != "model"}
 
 
 def _prompt_changes(old: Components, new: Components) -> list[SurfaceChange]:

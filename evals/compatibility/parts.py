@@ -55,7 +55,10 @@ class Comparison:
         return scores or [PartScore("manifest", UNCHANGED, "The trace used no part that its manifest lists.")]
 
     def _parts_used(self, trace: record.Trace, child_agents: Collection[str]) -> Iterator[tuple[str, str]]:
-        yield from (("tool", call.name) for call in trace.tool_calls if call.name != SKILL_LOADER)
+        # A model asks for a handoff as for a tool, but a manifest lists it as a sub-agent.
+        handoffs = {span.id for span in trace.spans if "to_agent" in span.attributes}
+        called = (call.name for call in trace.tool_calls if call.id not in handoffs)
+        yield from (("tool", name) for name in called if name != SKILL_LOADER)
         if trace.skills:
             yield from (("skill", name) for name in (*trace.skills.loaded, *trace.skills.active))
         yield from (("prompt", prompt.component_name) for prompt in self._prompts_used(trace))

@@ -4,12 +4,19 @@ import json
 import re
 from collections.abc import Iterable
 
+import msgspec
+
+from traces.formats.messages import json_or_text
+from traces.formats.otlp.payloads import question_in
 from traces.formats.sdk_wire import SentSpan
+from traces.record import Span
 
 DUMP_LENGTH = 2_000
 STRUCTURED_ANSWER = "Returning structured response:"
 _ENOUGH_TO_TELL = 40
-_AFTER_ANSWER_KEY = re.compile(r'(^|"(\w*(answer|output|response)|result|reply|generation|content|text)": )$').search
+_FIRST_STEPS = 8
+ANSWER_KEY = re.compile(r'(^|"(\w*(answer|output|response)|result|reply|generation|content|text)": )$')
+NOTHING = re.compile(r"\A\Z")
 
 
 def is_message_dump(preview: str) -> bool:
@@ -19,16 +26,45 @@ def is_message_dump(preview: str) -> bool:
     return ', "additional_kwargs": ' in preview or len(preview) == DUMP_LENGTH
 
 
-def text_in(dump: str, texts: Iterable[str], *, as_answer: bool = False) -> str | None:
-    """The first of `texts` that the dump holds as a JSON string, whole or up to its cut."""
+def is_its_trace(spans: list[Span], preview: str) -> bool:
+    """Whether a step shows this tracer's dumps, or `preview` is what a graph or a chain returned."""
+    return any(
+        is_message_dump(span.input) or is_message_dump(span.output) or (span.kind == "agent" and span.output == preview)
+        for span in spans
+    )
+
+
+def unquoted(dump: str) -> str | None:
+    """The text of a dump that is one whole JSON string."""
+    try:
+        return msgspec.json.decode(dump, type=str)
+    except msgspec.DecodeError:
+        return None
+
+
+def text_in(dump: str, texts: Iterable[str], *, after: re.Pattern[str]) -> str | None:
+    """The first of `texts` that the dump holds as a JSON string, whole or up to its cut, just `after` that."""
     for text in filter(None, texts):
         quoted = json.dumps(text[:DUMP_LENGTH], ensure_ascii=False)
         start = dump.rfind(quoted[:_ENOUGH_TO_TELL])
-        if start < 0 or (as_answer and not _AFTER_ANSWER_KEY(dump[:start])):
+        if start < 0 or not after.search(dump[:start]):
             continue
         if dump.startswith(quoted, start) or (len(dump) == DUMP_LENGTH and quoted.startswith(dump[start:])):
             return text
     return None
+
+
+def question_of(given: list[str], said: str) -> str | None:
+    """From what the outermost steps were `given`, else what was `said` to the model. None leaves the preview.
+
+    The tracer skips a sequence itself, so its first step may be one that gets documents, or the model's reply.
+    """
+    for dump in given[:_FIRST_STEPS]:
+        if not is_message_dump(dump) and (value := json_or_text(dump)) is not dump and (text := question_in(value)):
+            return text
+    first = given[0]
+    is_unusable = len(first) == DUMP_LENGTH or is_message_dump(first) or '"page_content": ' in first
+    return said if is_unusable else None
 
 
 def is_chain(span: SentSpan, wraps_a_call: bool) -> bool:

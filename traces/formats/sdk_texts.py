@@ -3,9 +3,8 @@
 from decimal_web.text import as_text
 from traces.formats import previews
 from traces.formats import sdk_langchain as langchain
-from traces.formats.messages import json_or_text
 from traces.formats.nesting import spans_below
-from traces.formats.otlp.payloads import last_user_text, question_in
+from traces.formats.otlp.payloads import last_user_text
 from traces.formats.sdk_wire import SentTrace
 from traces.record import LlmCall, Span, Trace
 
@@ -58,16 +57,15 @@ def _own_calls(trace: Trace) -> list[LlmCall]:
 
 def _input(trace: Trace, calls: list[LlmCall], preview: str) -> tuple[str, bool]:
     asked = [m.content for call in calls or trace.llm_calls for m in reversed(call.messages) if m.role == "user"]
-    of_a_root = any(span.input == preview and not span.parent_id for span in trace.spans)
-    if of_a_root and calls and (said := last_user_text(calls[0].messages)):
-        # The OpenTelemetry tracers join the whole prompt. LangChain's may first see a parser, given the model's reply.
+    given = [span.input for span in trace.spans if not span.parent_id]
+    said = last_user_text(calls[0].messages) if calls else ""
+    if said and preview in given:
         joined = "\n".join(message.content[:200] for message in calls[0].messages[:200] if message.content)
-        if joined[:200] == preview or langchain.is_message_dump(preview):
+        if joined[:200] == preview:  # The OpenTelemetry tracers send the whole prompt, system message first.
             return said, False
-    if preview.startswith('"') or (of_a_root and preview.startswith(('{"', "["))):
-        if preview not in asked and (value := json_or_text(preview)) is not preview:
-            return question_in(value) or preview, False
-        if preview not in asked and (text := langchain.text_in(preview, asked)):
+    if preview.startswith(('"', '{"', "[")) and preview not in asked:
+        text = langchain.question_of(given, said) if preview in given else None
+        if text := text or _quoted_text(trace, preview, asked):
             return text, False
     return previews.fullest(preview, asked, _lengths(trace, preview))
 
@@ -79,16 +77,28 @@ def _answer(trace: Trace, preview: str, replies: list[str]) -> tuple[str, bool]:
     last = trace.llm_calls[-1].reply if trace.llm_calls else None
     if preview.startswith(langchain.STRUCTURED_ANSWER) and last and last.tool_requests:
         return as_text(last.tool_requests[-1].args), False
+    if preview.startswith('"'):
+        text = _quoted_text(trace, preview, replies)
+        return (answer, is_cut) if text is None else (text, False)
     dumps = []
-    if preview.startswith('"') or langchain.is_message_dump(preview):
+    if langchain.is_message_dump(preview):
         dumps = [preview]
-    elif preview.startswith('{"') and any(span.kind == "agent" and span.output == preview for span in trace.spans):
-        # A graph's state. If it is cut before its answer, that is in what one of the last nodes returned.
+    elif preview.startswith('{"') and langchain.is_its_trace(trace.spans, preview):
+        # A state. If it is cut before its answer, that is in what one of the last steps returned.
         dumps = [preview, *(span.output for span in trace.spans[-_LAST_STEPS:] if is_cut)]
-    found = (langchain.text_in(dump[: langchain.DUMP_LENGTH], replies[:_LAST_STEPS], as_answer=True) for dump in dumps)
+    found = (
+        langchain.text_in(dump[: langchain.DUMP_LENGTH], replies[:_LAST_STEPS], after=langchain.ANSWER_KEY)
+        for dump in dumps
+    )
     if text := next(filter(None, found), None):
         return text, False
     return ("", False) if preview.startswith('{"content": "", "additional_kwargs"') else (answer, is_cut)
+
+
+def _quoted_text(trace: Trace, preview: str, texts: list[str]) -> str | None:
+    """Only where it shows that the tracer added the quotes."""
+    text = langchain.unquoted(preview) if langchain.is_its_trace(trace.spans, preview) else None
+    return langchain.text_in(preview, texts, after=langchain.NOTHING) if text is None else text
 
 
 def _is_of_a_step(trace: Trace, preview: str) -> bool:

@@ -1,10 +1,13 @@
 import msgspec
 import pytest
 
+from evals.compatibility.changes import changes_between
 from evals.compatibility.parts import Comparison, Setup
 from tests.manifests_for_tests import MODEL, PROMPT, REWRITTEN, manifest, tool
+from tests.traces_for_tests import recorded_runs
 from traces import record
 from traces.agents.components import Component, by_key
+from traces.formats.sdk import read_trace
 
 PARTS = {
     "tools": [tool("lookup", "id"), tool("unused")],
@@ -91,3 +94,15 @@ def test_one_edit_to_a_long_prompt_is_a_lesser_change():
     long = " ".join(f"Rule {number} applies." for number in range(1000))
     old, new = (setup(name, prompts={"system": text}) for name, text in [("v1", long), ("v2", "Now: " + long)])
     assert changed(old, new) == {"prompt:system": 0.7}
+
+
+def test_a_handoff_is_its_sub_agent_and_no_tool():
+    trace = read_trace(recorded_runs()["agents: chat, handoff"])
+    seen = setup("v1", closed=False, subagents=[{"name": "billing"}])
+    assert changed(seen, setup("v2", subagents=[{"name": "billing"}]), trace) == {}
+    assert changed(seen, setup("v2", subagents=[{"name": "other"}]), trace) == {"subagent:billing": 0.1}
+
+
+def test_a_version_that_names_no_model_has_not_changed_it():
+    named, unnamed = setup("v1", models=MODEL).components, setup("v2").components
+    assert changes_between(named, unnamed, is_full_set=True) == changes_between(unnamed, named, is_full_set=True) == []

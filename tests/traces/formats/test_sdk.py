@@ -137,6 +137,7 @@ def test_the_lengths_of_the_other_tracers():
 def test_json_that_a_program_wraps_around_a_reply_stays_as_it_is():
     wrapped = json.dumps({"answer": "Yes.", "sources": []})
     assert with_reply({"content": "Yes."}, final_output_preview=wrapped).output == wrapped
+    assert with_reply({"content": "Yes."}, final_output_preview='"No" or "Yes."').output == '"No" or "Yes."'
 
 
 def test_a_beginning_that_two_results_share_completes_neither():
