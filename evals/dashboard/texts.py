@@ -32,8 +32,9 @@ def long_text(value: Any, rest_url: str = "", limit: int = MOST_CHARACTERS, mono
     # A box that may scroll has to be reachable from the keyboard.
     may_scroll = len(text) > 600 or text.count("\n") > 15
     shown = format_html(
-        '<div class="text{}" dir="auto"{}>{}</div>',
+        '<div class="text{}" dir="{}"{}>{}</div>',
         " mono" if mono or not isinstance(value, str) else "",
+        "auto" if isinstance(value, str) else "ltr",  # JSON reads from the left, whatever its first key.
         SafeString(' tabindex="0"' if may_scroll else ""),
         text[:limit],
     )

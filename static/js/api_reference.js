@@ -1,2 +1,2 @@
 const domNode = document.getElementById("reference");
-SwaggerUIBundle({ domNode, url: domNode.dataset.url, deepLinking: true, validatorUrl: null });
+SwaggerUIBundle({ domNode, url: domNode.dataset.url, filter: true, tagsSorter: "alpha", defaultModelsExpandDepth: 0, validatorUrl: null });

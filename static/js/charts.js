@@ -10,6 +10,7 @@ const FORMATS = {
   seconds: (value) => `${FORMATS.count(value)} s`,
   dollars: number({ style: "currency", currency: "USD", maximumSignificantDigits: 3 }),
 };
+const LONGEST_LABEL = 40;
 // For series without a tone. None of them is a verdict's colour.
 const SERIES_COLOURS = ["#6e6ade", "#2b9fd8", "#c45ab3", "#8d8f9c", "#12a5a0", "#a9805b", "#3b63c4", "#b18cf0"];
 
@@ -40,7 +41,7 @@ const markerLines = {
 
 function dataset({ label, values, tone, dashed }, index) {
   const colour = tone ? token(`${tone}-fill`) : SERIES_COLOURS[index % SERIES_COLOURS.length];
-  return { label, data: values, backgroundColor: colour, borderColor: colour, borderDash: dashed ? [4, 4] : [] };
+  return { label: label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL)}…` : label, data: values, backgroundColor: colour, borderColor: colour, borderDash: dashed ? [4, 4] : [] };
 }
 
 function draw(canvas, { type = "line", labels, series, format = "count", markers = [], links = [] }) {

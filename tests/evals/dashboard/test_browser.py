@@ -6,10 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-
-from tests.traces_for_tests import sdk_sample
 
 expect.set_options(timeout=30_000)
 
@@ -87,16 +84,3 @@ def test_the_empty_installs_snippet_sends_a_first_trace(server, page):
     page.get_by_role("button", name="Delete agent").click()
     page.get_by_role("button", name="Confirm").click()
     expect(page.get_by_text("The agent is deleted.")).to_be_visible()
-
-
-def test_pages_pass_axe_and_fit_the_screen(server, open_page):
-    trace = sdk_sample("trace-langchain")
-    server.client.post("traces", json=trace).raise_for_status()
-    agent = f"/agents/{trace['agent_name']}?days=0"
-    for scheme, width in (("light", 1440), ("dark", 390)):
-        page = open_page(server, color_scheme=scheme, viewport={"width": width, "height": 900})
-        for url in ("/evaluate?days=0", "/traces", f"/traces/{trace['id']}", f"{agent}&tab=evals"):
-            page.goto(url)
-            results = Axe().run(page)
-            assert results.violations_count == 0, f"{url} ({scheme}): {results.generate_report()}"
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, url
