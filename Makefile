@@ -4,6 +4,9 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --python .venv --constraints requirements.lock --editable .
 
+# Without cached bytecode, every process would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint format bench faults lock
 
 run: .venv/run

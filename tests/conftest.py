@@ -21,6 +21,7 @@ Against a real `decimal-web serve` (tests/support/server.py):
 `tests.support.programs.wait_for(lambda: ...)` waits for a worker.
 """
 
+import gc
 import os
 from contextlib import ExitStack
 from functools import partial
@@ -43,6 +44,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+gc.set_threshold(20_000)  # As in the server. It saves a tenth of the suite's time.
 
 
 class Api(Client):

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from decimal_web.accounts.access import Caller, Need, needs
 from evals.evaluators.forms import draft_from
@@ -45,7 +45,7 @@ class GroupCount(Window, kw_only=True):
 @needs(Need.READ)
 def review_page(request: HttpRequest, caller: Caller, query: QueueChoice) -> HttpResponse:
     if query.queue == "random" and not query.judge_id:
-        return judge_list(request, caller)
+        return redirect("judges")
     return render(request, "review/queue.html", _queue_context(Queue(caller, query), query))
 
 
@@ -107,8 +107,8 @@ def label_trace(caller: Caller, trace_id: str, form: LabelForm) -> HttpResponse:
 
 @needs(Need.READ)
 def judge_list(request: HttpRequest, caller: Caller) -> HttpResponse:
-    context = {"standings": judges.standings(list(judges.judges_of(caller.workspace_id))), "current": "random"}
-    return render(request, "review/judges.html", context | _tabs(caller.workspace_id, None))
+    standings = judges.standings(list(judges.judges_of(caller.workspace_id)))
+    return render(request, "review/judges.html", {"standings": standings})
 
 
 @needs(Need.READ)

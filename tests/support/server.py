@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def plain_environment():
     """This process's environment, without what would configure a server or a client."""
-    theirs = ("DECIMAL", "DJANGO_", "OTEL_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")
+    theirs = ("DECIMAL", "DJANGO_", "OTEL_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_", "PYTHONDONTWRITE")
     return {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
 
 
