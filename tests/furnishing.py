@@ -64,11 +64,12 @@ def furnish(api, workspace, work, text):
     # Private addresses are refused without connecting, so nothing is ever sent to this one.
     channel = Channel.objects.create(workspace=workspace, name=text, url="http://127.0.0.1/hook", format="webhook")
     alert = Alert.objects.create(workspace=workspace, kind="threshold", title=text, summary=text, path="/evaluate")
+    reply = {"span_id": "1" * 16, "start_us": 1, "end_us": 2}
     return {
         "agent_id": Agent.objects.get(workspace=workspace, name=text).id,
         "agent_name": text,
         "alert_id": alert.id,
-        "attempts": [{"name": "x", "trace_id": "1" * 32, "turns": [{"input": "x"}], "replies": [{}]}],
+        "attempts": [{"name": "x", "trace_id": "1" * 32, "turns": [{"input": "x"}], "replies": [reply]}],
         "changes": [{"op": "set_prompt_text", "text": "x"}],
         "case_id": api.get(f"runs/{run['id']}/cases").json()["cases"][0]["id"],
         "channel_id": channel.id,
