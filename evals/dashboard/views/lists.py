@@ -57,7 +57,7 @@ def trace_list(request: HttpRequest, caller: Caller, query: ListQuery) -> HttpRe
 def list_context(caller: Caller, query: ListQuery, agent: Agent | None = None) -> dict[str, Any]:
     """On an agent's tab, the agent is no filter that could be changed."""
     scope = query.but()
-    listing = TraceList(caller.workspace_id, _with_source(scope))
+    listing = TraceList(caller.workspace_id, scope)
     traces, next_cursor = listing.page(TRACES_ON_A_PAGE, query.cursor)
     names = Agent.objects.filter(workspace_id=caller.workspace_id).order_by("name").values_list("name", flat=True)
     options = ({} if agent else {"agent_name": {name: name for name in names[:MOST_CHOICES]}}) | {
@@ -68,10 +68,10 @@ def list_context(caller: Caller, query: ListQuery, agent: Agent | None = None) -
     return {
         "query": query,
         "scope": scope,
-        "list_query": _with_source(scope).query_string,
+        "list_query": scope.query_string,
         "lines": lines_of(traces, scope.area),
         "count": listing.count(),
-        "outside": outside_window(caller.workspace_id, _with_source(scope), len(traces)) if scope.days else None,
+        "outside": outside_window(caller.workspace_id, scope, len(traces)) if scope.days else None,
         "next_cursor": next_cursor,
         "choices": _choices(scope, options),
         "others": others,
@@ -107,11 +107,6 @@ def filter_dialog(request: HttpRequest, caller: Caller, query: DialogQuery) -> H
     return render(
         request, "dashboard/filters.html", {"query": query, "choices": _choices(query, options), "kept": kept}
     )
-
-
-def _with_source(scope: TraceFilter) -> TraceFilter:
-    """The built-ins are not stored as scores, so a filter finds one only by its source."""
-    return scope.but(source=BUILT_IN) if scope.check in BUILT_IN_NAMES and not scope.source else scope
 
 
 def _fields_but(scope: TraceFilter, *names: str) -> dict[str, Any]:
