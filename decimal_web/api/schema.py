@@ -13,6 +13,7 @@ from decimal_web.accounts.access import H, Handler, need_of
 from decimal_web.params import hints_of
 
 JSON = "application/json"
+API_ROOT = "/api/v1"
 _REFERENCE = "#/components/schemas/{name}"
 _ANY_BYTES: dict[str, Any] = {"*/*": {"schema": {}}}
 _PATH_SCHEMAS: dict[Any, dict[str, Any]] = {int: {"type": "integer", "minimum": 0, "maximum": 10**18 - 1}}
@@ -40,12 +41,12 @@ class EndpointSchema(AutoSchema):
         hints = hints_of(handler) | getattr(handler, "documented", {})
         summary, _, details = inspect.cleandoc(handler.__doc__ or "").partition("\n\n")
         roles = f"Roles: {', '.join(need_of(handler).value)}."
-        words = [word.strip("{}") for word in path.removeprefix(path_prefix).split("/") if word]
+        words = [word.strip("{}") for word in path.removeprefix(API_ROOT).split("/") if word]
         operation = {
             "operationId": "_".join([method.lower(), *words]).replace("-", "_"),
             "summary": summary,
             "description": f"{details}\n\n{roles}".strip(),
-            "tags": [words[0] if path.startswith(path_prefix) else "OpenTelemetry"],
+            "tags": [words[0] if path.startswith(API_ROOT) else "OpenTelemetry"],
             "parameters": _path_parameters(path, path_regex, hints) + _query_parameters(hints.get("query")),
             "security": [{"key": []}],
             "responses": {
@@ -53,7 +54,7 @@ class EndpointSchema(AutoSchema):
                 "default": {"description": "A refusal", "content": {JSON: {"schema": _schema_of(Error)}}},
             },
         }
-        if not path.startswith(path_prefix):
+        if not path.startswith(API_ROOT):
             operation["responses"]["default"]["content"] = _ANY_BYTES  # type: ignore[index]
         if content := _request_content(hints):
             operation["requestBody"] = {"content": content}
