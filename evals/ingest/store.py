@@ -1,6 +1,5 @@
 """The one write path. Every format's records go through it, a batch at a time and in one transaction."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -20,10 +19,6 @@ from traces.agents.lookup import ensure_agent_ids
 from traces.agents.versions import set_versions
 from traces.models import Body, Trace
 from traces.rows import facts_of
-
-# A request holds this while it reads and stores a batch. Python runs one thread at a time anyway, and without it the
-# thread that has the workspace's turn would queue behind the others' parsing after each row that it writes.
-one_batch_at_a_time = threading.Lock()
 
 
 class Packed(NamedTuple):

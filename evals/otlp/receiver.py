@@ -17,13 +17,14 @@ from decimal_web.api.schema import documents
 from decimal_web.bodies import UnsupportedMedia, read_body
 from decimal_web.errors import Invalid, Refusal
 from decimal_web.text import parse_json
-from evals.ingest.store import one_batch_at_a_time
-from evals.otlp.assembly import receive
+from evals.ingest.combining import Combiner
+from evals.otlp.assembly import Receipt, receive
 from traces.formats.otlp import wire
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 MOST_REASONS = 10
 Document = dict[str, Any]  # The OTLP specification defines these.
+_requests = Combiner[wire.Batch, Receipt](lambda batch: batch.traces, receive)
 
 
 class OtlpEndpoints(Endpoints):
@@ -70,14 +71,17 @@ def export_metrics(request: HttpRequest) -> HttpResponse:
 
 def _take(request: HttpRequest, caller: Caller, read_protobuf: Callable[[bytes], wire.Batch]) -> wire.Batch:
     data = _body(request)
-    with one_batch_at_a_time:
+
+    def read() -> wire.Batch:
         try:
-            batch = wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
+            return wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
         except Invalid as error:
             raise Refusal(str(error)) from None  # The specification asks for 400.
-        refused = receive(caller.workspace_id, batch.traces).refused
-    for uid, reason in refused.items():
-        batch.reject(f"Trace {uid}: {reason}", len(batch.traces[uid].spans) + len(batch.traces[uid].logs))
+
+    batch, receipt = _requests.store(caller.workspace_id, read)
+    for uid, reason in receipt.refused.items():
+        if pieces := batch.traces.get(uid):
+            batch.reject(f"Trace {uid}: {reason}", len(pieces.spans) + len(pieces.logs))
     return batch
 
 

@@ -4,7 +4,8 @@ from django.db import migrations
 
 CREATE = {
     "sqlite": [
-        "CREATE VIRTUAL TABLE trace_search USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)"
+        "CREATE VIRTUAL TABLE trace_search USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)",
+        "INSERT INTO trace_search (trace_search, rank) VALUES ('automerge', 8)",  # Merge half as often.
     ],
     "postgresql": [
         'CREATE TABLE trace_search (trace_id bigint PRIMARY KEY, words text[] COLLATE "C" NOT NULL)',

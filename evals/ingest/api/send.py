@@ -13,14 +13,18 @@ from decimal_web.bodies import read_body
 from decimal_web.errors import Invalid, Refusal, TooLarge
 from decimal_web.limits import TRACES_PER_BATCH
 from decimal_web.text import parse_json
+from evals.ingest.combining import Combiner, one_batch_at_a_time
 from evals.ingest.policy import masked
-from evals.ingest.store import one_batch_at_a_time, store_traces
+from evals.ingest.store import Stored, store_traces
 from traces.agents import manifests
 from traces.formats.sdk import read_trace
 from traces.formats.sdk_wire import SentTrace
 from traces.record import Trace
 
 TRACES_A_TURN = 500
+_single_traces = Combiner[Trace, dict[str, Stored]](
+    lambda trace: {trace.id: trace}, lambda workspace_id, traces: store_traces(workspace_id, list(traces.values()))
+)
 
 
 class TraceReceipt(msgspec.Struct):
@@ -59,10 +63,8 @@ class BatchReceipt(msgspec.Struct):
 def send_trace(request: HttpRequest, caller: Caller) -> TraceReceipt:
     """Store a trace. Sending it again succeeds, and stores nothing twice."""
     data = read_body(request)
-    with one_batch_at_a_time:
-        trace = read_trace(parse_json(data))
-        written = store_traces(caller.workspace_id, [trace])[trace.id].written
-    public_id = UUID(trace.id)
+    trace, stored = _single_traces.store(caller.workspace_id, lambda: read_trace(parse_json(data)))
+    public_id, written = UUID(trace.id), stored[trace.id].written
     return TraceReceipt("ok", public_id, public_id, trace.agent, len(trace.spans), len(trace.llm_calls), not written)
 
 
