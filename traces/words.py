@@ -6,7 +6,7 @@ A stored trace leaves SQLite's index by being split again, so a change here need
 import re
 import string
 import unicodedata
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 LONGEST_WORD = 64
 _JOINERS = "-_./:@"
@@ -36,7 +36,8 @@ def words_of(text: str) -> set[str]:
             words.update(run, map("".join, pairwise(run)))
         pieces = _NOT_IN_A_PIECE.sub(" ", _UNSPACED.sub(" ", plain))
     words.update(f"{pieces} ".replace(". ", " ").split())
-    for piece in [word for word in words if not word.isalnum() or len(word) > LONGEST_WORD]:
+    any_too_long = max(map(len, words), default=0) > LONGEST_WORD
+    for piece in list(words if any_too_long else filterfalse(str.isalnum, words)):
         parts = [part for part in _JOINER.split(piece) if part]
         words.discard(piece)
         words.update(word[:LONGEST_WORD] for word in (*parts, *map("".join, pairwise(parts))))

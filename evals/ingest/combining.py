@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 Read = TypeVar("Read")
 Result = TypeVar("Result")
 
-ENOUGH_TRACES = 100
+ENOUGH_TRACES = 200
 
 # A thread holds this while it reads and stores a batch. Python runs one thread at a time anyway, and without it the
 # thread that has the workspace's turn would queue behind the others' parsing after each row that it writes.

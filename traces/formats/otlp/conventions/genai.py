@@ -40,7 +40,7 @@ _SUMMARY_OF_PARALLEL_TOOLS = "(merged tools)"  # Google ADK's, beside the span o
 
 def read(span: Span) -> Reading | None:
     values = span.attributes
-    if _MARKS.isdisjoint(values):
+    if values.keys().isdisjoint(_MARKS):
         return None
     if span.events or "events" in values:
         values = read_events(span) | values

@@ -35,7 +35,7 @@ _MARKS = frozenset(
 
 def read(span: Span) -> Reading | None:
     values = span.attributes
-    if _MARKS.isdisjoint(values):
+    if values.keys().isdisjoint(_MARKS):
         return None
     metadata = {key: decoded(values.get(f"{_OWN}metadata.{key}")) for key in _LANGCHAIN_KEYS}
     reading = Reading(

@@ -20,7 +20,7 @@ _MARKS = frozenset(
 
 def read(span: Span) -> Reading | None:
     values = span.attributes
-    if _MARKS.isdisjoint(values):
+    if values.keys().isdisjoint(_MARKS):
         return None
     kind = _REQUEST_KINDS.get(text(values, "llm.request.type")) or _KINDS.get(text(values, "traceloop.span.kind"), "")
     operation = values.get("gen_ai.operation.name")
