@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
+LARGE_BODY = 100_000
+
 
 def p95(values):
     return sorted(values)[math.ceil(len(values) * 0.95) - 1]
@@ -20,7 +22,10 @@ def milliseconds(action):
 
 
 def send_all(server, path, content_type, bodies, clients):
-    """POST each body, from `clients` threads with a connection each. Returns the time of each reply, in ms."""
+    """POST each body, from `clients` threads. Returns the time of each reply, in ms.
+
+    A batch gets a connection of its own, as the peers' batches do. Single traces reuse one, as the client's do.
+    """
     headers = {"Authorization": f"Bearer {server.key}", "Content-Type": content_type}
     bodies, turn = iter(bodies), threading.Lock()
 
@@ -39,6 +44,8 @@ def send_all(server, path, content_type, bodies, clients):
             connection.request("POST", path, body, headers)
             reply = connection.getresponse()
             text = reply.read()
+            if len(body) > LARGE_BODY:
+                connection.close()
             if reply.status != 503:
                 break
             time.sleep(int(reply.headers["Retry-After"]))

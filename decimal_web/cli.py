@@ -1,5 +1,6 @@
 """The `decimal-web` command: our commands, spelled with hyphens, and Django's own behind them."""
 
+import gc
 import os
 import sys
 from difflib import get_close_matches
@@ -21,6 +22,7 @@ commands:"""
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "decimal_web.settings"
+    gc.set_threshold(50_000)  # Imports and batches make objects by the thousand, and few of them form cycles.
     name, *arguments = sys.argv[1:] or ["--help"]
     if name == "help" and arguments:
         name, arguments = arguments[0], ["--help"]

@@ -44,7 +44,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-gc.set_threshold(20_000)  # As in the server. It saves a tenth of the suite's time.
+gc.set_threshold(50_000)  # As in the server. It saves a tenth of the suite's time.
 
 
 class Api(Client):

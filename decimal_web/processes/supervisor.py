@@ -26,7 +26,6 @@ def supervise(programs: dict[str, Callable[[], None]]) -> None:
     """Keep each program running in a process of its own, until Ctrl+C or SIGTERM."""
     connections.close_all()
     gc.freeze()  # A collection writes to each object that it visits, which would copy the shared pages.
-    gc.set_threshold(20_000)  # A batch makes thousands of objects, which die together and need no collecting.
     running: dict[str, BaseProcess] = {}
     _on_stop_signal(signal.default_int_handler)
     try:
