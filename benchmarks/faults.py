@@ -22,7 +22,7 @@ from tests.support.server import Server
 
 EVALUATORS = (*FREE_EVALUATORS, "relevance")
 OUTAGE_SECONDS = 3
-PAGES = ("/evaluate", "/traces", "/traces?search=refund", "/agents/agent-0", "/api/v1/traces?limit=100")
+PAGES = ("/evaluate", "/traces", "/traces?q=refund", "/agents/agent-0", "/api/v1/traces?limit=100")
 READERS = 3
 SAMPLE_SECONDS = 5
 MOST_MEMORY_MB, MOST_LOG_MB = 600, 256

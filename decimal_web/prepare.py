@@ -1,14 +1,16 @@
 """Makes the data directory, the secret key and the database ready. Several processes may do so at once."""
 
 import fcntl
-import multiprocessing
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
+from django.db.migrations import RunPython
 from django.db.migrations.executor import MigrationExecutor
 
 from decimal_web.storage import on_postgres
@@ -28,22 +30,10 @@ def prepare() -> None:
             settings.SECRET_KEY = _own_secret_key()
         if _migrations_due():
             with _alone_in_database():
-                call_command("migrate", verbosity=0, interactive=False)
-
-
-@contextmanager
-def preparing_meanwhile() -> Iterator[None]:
-    """The first migration takes as long as importing all the views, so it runs on another core while they load."""
-
-    def head_start() -> None:
-        with suppress(Exception, KeyboardInterrupt):  # The call below meets the same error, and reports it.
-            prepare()
-
-    helper = multiprocessing.get_context("fork").Process(target=head_start)
-    helper.start()
-    yield
-    helper.join()
-    prepare()
+                if connection.introspection.table_names():
+                    call_command("migrate", verbosity=0, interactive=False)
+                else:
+                    _create_tables()
 
 
 def _own_secret_key() -> str:
@@ -57,6 +47,23 @@ def _own_secret_key() -> str:
 def _migrations_due() -> bool:
     executor = MigrationExecutor(connection)
     return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _create_tables() -> None:
+    """Straight from the models, which takes a tenth of the time of the migrations that lead to the same tables.
+
+    A migration's step that makes what no model describes must carry the hint `new_database`.
+    """
+    executor = MigrationExecutor(connection)
+    with connection.schema_editor() as editor:
+        for model in [*apps.get_models(), executor.recorder.Migration]:
+            editor.create_model(model)
+        for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            for step in migration.operations:
+                if isinstance(step, RunPython) and step.hints.get("new_database"):
+                    step.code(apps, editor)
+            executor.record_migration(migration)
+    emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
 @contextmanager

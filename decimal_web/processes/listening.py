@@ -11,7 +11,7 @@ from django.core.management import CommandParser
 from decimal_web.accounts.install import ensure_default_workspace, owner_setup_link
 from decimal_web.addresses import public_url, remember_url
 from decimal_web.commands import Command
-from decimal_web.prepare import preparing_meanwhile
+from decimal_web.prepare import prepare
 
 
 class ListeningCommand(Command):
@@ -29,8 +29,8 @@ class ListeningCommand(Command):
         from decimal_web.processes.web import free_address, load_web
 
         host, port = free_address(options["host"], options["port"])
-        with preparing_meanwhile():
-            programs = {"web server": load_web(host, port)} | self.other_programs()
+        prepare()
+        programs = {"web server": load_web(host, port)} | self.other_programs()
         remember_url(_local_url(host, port))
         ensure_default_workspace()
         self.stdout.write(f"Decimal Web is at {public_url()} (Ctrl+C stops it).")

@@ -54,7 +54,7 @@ class Combiner(Generic[Read, Result]):
                     merged.update(traces)
                     group.append(request)
         if leader.error:
-            return None
+            return
         try:
             result = self._write(leader.workspace_id, merged)
         except Exception:

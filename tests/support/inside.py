@@ -64,6 +64,20 @@ def scores_by_evaluator(workspace_id):
     return Counter(scores.values_list("name", flat=True))
 
 
+def schema():
+    """Each table's columns and indexes."""
+    look = connections["default"].introspection
+    with connections["default"].cursor() as cursor:
+        return {
+            table: [
+                sorted([c.name, c.type_code, bool(c.null_ok)] for c in look.get_table_description(cursor, table)),
+                sorted([sorted(c["columns"]), bool(c["unique"])] for c in look.get_constraints(cursor, table).values()),
+            ]
+            for table in look.table_names()
+            if not table.startswith("trace_search_")
+        }
+
+
 def table_digests():
     """For each table that has rows, a digest of them as the ORM reads them."""
     digests = {}

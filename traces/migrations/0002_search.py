@@ -25,4 +25,4 @@ def drop_index(apps: Any, editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [("traces", "0001_initial")]
-    operations = [migrations.RunPython(create_index, drop_index)]
+    operations = [migrations.RunPython(create_index, drop_index, hints={"new_database": True})]
