@@ -20,8 +20,13 @@ CHECKS = [not_a_server_error, content_type_conformance, response_schema_conforma
 
 
 @pytest.fixture
-def application():
-    """With the test's own connection left open, as Django's test client does."""
+def values(api, workspace, signed_in, work, judge):
+    return furnish(api, workspace, work, "support")
+
+
+@pytest.fixture
+def application(values):
+    """With the test's own connection left open. It comes after `values`, whose test client connects these again."""
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
     yield get_wsgi_application()
@@ -30,8 +35,7 @@ def application():
 
 
 @pytest.mark.parametrize("share", range(2))  # In halves, for two cores.
-def test_every_operation(application, api, workspace, signed_in, work, judge, share):
-    values = furnish(api, workspace, work, "support")
+def test_every_operation(application, values, api, share):
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", application)
     operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 100
