@@ -4,6 +4,7 @@ import fcntl
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -54,14 +55,14 @@ def _create_tables() -> None:
 
     A migration's step that makes what no model describes must carry the hint `new_database`.
     """
-    executor = MigrationExecutor(connection)
+    executor: Any = MigrationExecutor(connection)
     with connection.schema_editor() as editor:
         for model in [*apps.get_models(), executor.recorder.Migration]:
             editor.create_model(model)
         for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes()):
             for step in migration.operations:
                 if isinstance(step, RunPython) and step.hints.get("new_database"):
-                    step.code(apps, editor)
+                    step.code(apps, editor)  # type: ignore[arg-type]
             executor.record_migration(migration)
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
