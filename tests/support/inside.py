@@ -74,7 +74,8 @@ def schema():
                 sorted([sorted(c["columns"]), bool(c["unique"])] for c in look.get_constraints(cursor, table).values()),
             ]
             for table in look.table_names()
-            if not table.startswith("trace_search_")
+            # FTS5's own tables, and Django's unused ones of groups and permissions, whose keys differ in width.
+            if not table.startswith(("trace_search_", "auth_group_", "auth_user_"))
         }
 
 
