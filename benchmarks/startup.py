@@ -35,7 +35,7 @@ if __name__ == "__main__":
     parser.add_argument("--idle-seconds", type=float, default=10)
     options = parser.parse_args()
     with closing(Server(options.database)) as server:
-        print(f"First start, with every migration: {seconds_to_start(server):.2f} s")
+        print(f"First start: {seconds_to_start(server):.2f} s")
         later = []
         for _ in range(options.starts):
             server.stop()
