@@ -132,7 +132,10 @@ def test_a_trace_without_a_grade_is_skipped_and_one_in_error_is_errored(api, wor
     assert "Order A1 has shipped." in page
 
 
-def test_a_little_production_traffic_causes_no_write(api, work):
+def test_a_little_production_traffic_causes_no_write(api, workspace, work):
+    send(api)
+    first = workspace.traces.get().id  # PostgreSQL's ids go on from those of earlier tests.
+    Bookmark.objects.create(workspace=workspace, last_trace=first)
     send(api)
     work()
-    assert not Bookmark.objects.exists()
+    assert Bookmark.objects.get().last_trace == first
