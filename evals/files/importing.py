@@ -63,7 +63,7 @@ def batches_of(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
 class Importer:
     workspace_id: int
     judge: bool  # Whether the agents' judges are to score the new traces.
-    may_restore: bool = True  # An export holds labels and this server's own scores, which an ingest key may not write.
+    may_write: bool = True  # An ingest key may not write runs, nor the labels and scores that an export holds.
     report: ImportReport = field(default_factory=ImportReport)
 
     def store(self, batch: list[Entry]) -> None:
@@ -83,7 +83,7 @@ class Importer:
         self._store_traces(traces, exports)
 
     def _fault_of(self, exported: ExportedTrace) -> str:
-        if not self.may_restore:
+        if not self.may_write:
             return "A line of an export needs the role editor or admin."
         try:
             check_scores(exported)

@@ -1,18 +1,19 @@
 """A file that is about to be imported: what it holds, and how it will be read."""
 
 from collections.abc import Callable, Iterator
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
-from decimal_web.errors import Invalid
+from decimal_web.errors import Forbidden, Invalid
 from evals.files.importing import Importer, ImportReport, LineError, batches_of, count_new_traces
 from evals.files.judging import has_judges, judge_calls_for, judging
 from evals.files.uploads import check_size
 from evals.runs.importing import import_pipecat
 from evals.runs.pipecat import is_pipecat_result
-from traces.formats.files.columns import Column
+from traces.formats.files.columns import TEXT_KEYS, Column
 from traces.formats.files.reader import Entry, ReadOptions, entries_of_file
+from traces.formats.files.tables import column_key
 
 KINDS = {
     "client": "traces in the decimalai client's format",
@@ -40,7 +41,9 @@ class Source:
         self._size = file.seek(0, 2)
         check_size(self._size)
         entries = entries_of_file(file, options)
-        self.is_pipecat = is_pipecat_result(entries.first_value)
+        first: Any = entries.first_value
+        # Another harness's results may have a `scenario` and `passed` too. Pipecat's have no input or output.
+        self.is_pipecat = is_pipecat_result(first) and TEXT_KEYS.isdisjoint(map(column_key, first))
         if self.is_pipecat:
             problem = "" if options.agent_name else "Pipecat results name no agent. Say which agent they are of."
             self.preview = ImportPreview("pipecat", problem=problem)
@@ -75,17 +78,21 @@ class Source:
     ) -> ImportReport:
         self.require_no_problem()
         if self.is_pipecat:
-            return self._import_run(importer.workspace_id, importer.judge)
+            return self._import_run(importer)
         for batch in self.batches():
             importer.store(batch)
             show_progress(self.percent_read)
         return importer.report
 
-    def _import_run(self, workspace_id: int, judge: bool) -> ImportReport:
-        with judging(workspace_id, judge):
-            imported = import_pipecat(workspace_id, self._options.agent_name or "", self._file, file_name=self._name)
+    def _import_run(self, importer: Importer) -> ImportReport:
+        if not importer.may_write:
+            raise Forbidden("Pipecat results become a run, which needs the role editor or admin.")
+        agent_name = self._options.agent_name or ""
+        with judging(importer.workspace_id, importer.judge):
+            imported = import_pipecat(importer.workspace_id, agent_name, self._file, file_name=self._name)
         return ImportReport(
             imported_count=imported.added,
+            duplicate_count=imported.run.cases.count() - imported.added,
             error_count=imported.error_count,
             errors=[LineError(error.line, error.detail) for error in imported.errors],
             run_url=imported.run.get_absolute_url(),

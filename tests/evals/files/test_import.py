@@ -75,6 +75,15 @@ def test_pipecat_results_become_a_run(api, workspace):
     report = post_file(api, "traces/import", results, agent_name="voice").json()
     assert report["imported_count"] == len(results.splitlines()) and report["run_url"]
     assert workspace.traces.filter(is_evaluation=True).exists()
+    again = post_file(api, "traces/import", results, agent_name="voice").json()
+    assert counts(again) == (0, report["imported_count"], 0)
+    assert post_file(Api(workspace, Role.INGEST), "traces/import", results, agent_name="other").status_code == 403
+
+
+def test_a_scenario_with_its_text_is_a_trace_and_not_pipecats(api):
+    row = json.dumps({"scenario": "refund", "Question": "Hi", "Answer": "Yo", "passed": True})
+    report = post_file(api, "traces/import", row, agent_name="bot").json()
+    assert (counts(report), report["run_url"]) == ((1, 0, 0), None)
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ def test_a_bracketed_text_is_not_a_list():
         ('{"input": "a"}\n{"input": "b', "Line 2: This is not valid JSON"),
         ('{"input": "a"}\n{"expected": "b"}', "Line 2: `input` is missing"),
         ('{"id": 1, "input": "a"}\n{"id": "1", "input": "b"}', "on line 1 too"),
+        ('[{"id": 1, "input": "a"}, {"id": 1, "input": "b"}]', "on line 1 too"),
         ('{"turns": [{"input": "a", "contians": "b"}]}', "Turn 1: `contians` is not a field"),
         ('{"turns": ["a"], "contains": "b"}', "inside a turn"),
         ('{"input": "a", "tool": {"name": "t", "arguments": {}}}', "unknown field `arguments`"),
@@ -49,3 +50,13 @@ def test_a_bracketed_text_is_not_a_list():
 def test_a_bad_file_is_refused_with_its_line_and_cause(text, message):
     with pytest.raises(Invalid, match=message):
         read(text)
+
+
+def test_a_cell_holds_its_context_as_json():
+    cases = read('input,context\nAnd?,"{""history"": [{""role"": ""user""}]}"\nHi,A note\nYo,')
+    assert (cases[0].history, cases[1].context, cases[2].context) == ([{"role": "user"}], "A note", None)
+
+
+def test_another_encoding_is_refused_with_advice_that_can_be_followed():
+    with pytest.raises(Invalid, match=r"Save it as UTF-8 \(in Excel"):
+        read_cases(io.BytesIO("input\nCafé".encode("cp1252")))

@@ -16,6 +16,7 @@ DateOrder = Literal["day-first", "month-first"]
 PASS_WORDS = {"pass": 1, "passed": 1, "correct": 1, "fail": 0, "failed": 0, "incorrect": 0}
 _TRUTH_WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0}
 _BLANKS = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "none", "null"}
+_NO_ERROR = {"0", "0.0", "false", "no", "n", "ok", "no error", "no errors"}
 _STATUSES: dict[str, Status] = {
     **STATUSES,
     **dict.fromkeys(("succeeded", "successful", "complete", "done", "finished", "true", "yes"), "success"),
@@ -23,8 +24,12 @@ _STATUSES: dict[str, Status] = {
 }
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[^{mark}\d]\d+)?") for mark in ",."}
 _DURATION = re.compile(r"(.*?\d) ?(ms|msec|milliseconds?|s|secs?|seconds?|min|minutes?)")
-_NUMERIC_DATE = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|\d\d)\b")
+_STOPWATCH = re.compile(r"(?:0 days )?(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE)
+# A weekday or the time of day may come first.
+_NUMERIC_DATE = re.compile(rf"(?:(?:[a-z]+\.?|{_CLOCK.pattern}),? +)*(\d\d?)(\. ?|[/ -])(\d\d?)\2(?:\d{{4}}|\d\d)\b")
+_NUMBER = re.compile(r"(?!20\d{10}(?:\d\d)?$)\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?")  # But 202701311405 is a date.
+_CJK_DATE_MARKS = str.maketrans("年月日", "-- ")
 _SPREADSHEET_1970 = 25_569
 _LONGEST = 100
 
@@ -50,7 +55,8 @@ def shows_decimal_comma(text: str) -> bool:
 def read_number(text: str, decimal_comma: bool = False) -> float:
     """`decimal_comma` settles only what could be read both ways, such as 1,200."""
     written = re.sub(r"[ '$]|usd|tokens?", "", plain(text))
-    if shows_decimal_comma(written) or _GROUPED["."].fullmatch(written) and (decimal_comma or written.count(".") > 1):  # noqa: RUF021
+    grouped_by_dots = _GROUPED["."].fullmatch(written) and (decimal_comma or written.count(".") > 1)
+    if grouped_by_dots or shows_decimal_comma(written):
         written = written.replace(".", "").replace(",", ".")
     elif _GROUPED[","].fullmatch(written):
         is_fraction = decimal_comma and written.count(",") == 1 and "." not in written
@@ -85,6 +91,9 @@ def read_score(text: str) -> float | None:
 
 def read_duration_us(text: str, unit_us: int, decimal_comma: bool) -> int:
     """`unit_us` is for a number that names no unit."""
+    if stopwatch := _STOPWATCH.fullmatch(plain(text)):
+        hours, minutes, seconds = (float(part.replace(",", ".")) for part in stopwatch.groups())
+        return round((hours * 3_600 + minutes * 60 + seconds) * SECOND)
     if with_unit := _DURATION.fullmatch(plain(text)):
         text, unit = with_unit.groups()
         unit_us = SECOND if unit.startswith("s") else 60 * SECOND if unit.startswith("min") else SECOND // 1000
@@ -92,6 +101,11 @@ def read_duration_us(text: str, unit_us: int, decimal_comma: bool) -> int:
     if duration > 365 * DAY:
         raise ValueError("is longer than a year")
     return duration
+
+
+def read_error(text: str) -> str:
+    """Nothing, for the ways of saying that there was none."""
+    return "" if plain(text) in _NO_ERROR else text
 
 
 def read_status(text: str) -> Status:
@@ -108,20 +122,20 @@ def possible_orders(text: str) -> set[DateOrder]:
     date = _NUMERIC_DATE.match(plain(text))
     if not date or int(date[1]) == int(date[3]):
         return set()
-    if int(date[1]) > 12 or date[2] == ".":
+    if int(date[1]) > 12 or date[2].startswith("."):
         return {"day-first"}
     return {"month-first"} if int(date[3]) > 12 else {"day-first", "month-first"}
 
 
 def read_time_us(text: str, order: DateOrder | None = None) -> int:
     """A time with no offset is in UTC."""
-    written = unicodedata.normalize("NFKC", text[:_LONGEST])
+    written = unicodedata.normalize("NFKC", text[:_LONGEST]).translate(_CJK_DATE_MARKS)
     try:
         moment = to_us(datetime.fromisoformat(written.upper())) if written[4:5] == "-" or len(written) == 8 else None
     except ValueError:
         moment = None
     if moment is None:
-        is_number = re.fullmatch(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?", written)
+        is_number = _NUMBER.fullmatch(written)
         moment = _from_number(float(written.replace(",", "."))) if is_number else _from_words(written, order)
     if not 0 <= moment < LATEST_US:
         raise ValueError("does not lie between the years 1970 and 2199")

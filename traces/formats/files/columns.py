@@ -44,13 +44,20 @@ class Field(StrEnum):
     IGNORE = "ignore"
 
 
+_LATENCY = "latency duration response_time elapsed elapsed_time execution_time time_taken"
+
+
+def _latency_in(*units: str) -> str:
+    return " ".join(f"{name}_{unit}" for name in _LATENCY.split() for unit in units)
+
+
 # The better name comes first.
 _USUAL_NAMES = {
     Field.INPUT: "input user_input input_text question user_question query user_query user_message user_prompt prompt "
-    "inputs questions request user instruction",
+    "user_input_preview inputs questions request message user instruction",
     Field.OUTPUT: "output actual_output output_text model_output response agent_response model_response bot_response "
     "assistant_response generated_answer answer outputs answers responses reply completion assistant "
-    "generation prediction",
+    "bot_reply llm_response ai_response generation prediction final_output final_output_preview",
     Field.AGENT: "agent agent_name bot bot_name application app service service_name",
     Field.TIME: "started_at start_time timestamp datetime date_time start started date time created_at created when ts "
     "time_utc timestamp_utc date_utc",
@@ -64,14 +71,14 @@ _USUAL_NAMES = {
     Field.EXPECTED: "expected expected_output expected_answer ground_truth reference reference_answer ideal",
     Field.CONTEXT: "context contexts retrieved_contexts retrieval_context documents",
     Field.MODEL: "model model_name llm",
-    Field.LATENCY_MS: "latency_ms duration_ms response_time_ms elapsed_ms latency duration response_time",
-    Field.LATENCY_SECONDS: "latency_s latency_sec latency_seconds duration_s duration_sec duration_seconds",
+    Field.LATENCY_MS: f"{_latency_in('ms', 'milliseconds')} {_LATENCY}",
+    Field.LATENCY_SECONDS: _latency_in("s", "sec", "secs", "seconds"),
     Field.INPUT_TOKENS: "input_tokens prompt_tokens tokens_in",
     Field.OUTPUT_TOKENS: "output_tokens completion_tokens tokens_out",
     Field.COST_USD: "cost_usd cost total_cost",
 }
 NAMES = {field: names.split() for field, names in _USUAL_NAMES.items()}
-KNOWN_KEYS = {name for names in NAMES.values() for name in names}
+TEXT_KEYS = {*NAMES[Field.INPUT], *NAMES[Field.OUTPUT]}
 REPEATABLE = (Field.SCORE, Field.METADATA, Field.IGNORE)
 _ENOUGH_VALUES = 200  # To tell what a column holds.
 _SCORE_NAME = re.compile(
@@ -79,7 +86,7 @@ _SCORE_NAME = re.compile(
     r"conciseness|coherence|quality|safety|similarity|precision|recall|f1|pass(?:ed)?|grade|rating)(?:_|$)"
 )
 _NOT_A_SCORE = re.compile(
-    r"temperature|top_p|penalty|cost|price|latency|duration|time|second|rate$|weight|verdict|label"
+    r"temperature|top_p|penalty|cost|price|latency|duration|elapsed|time|second|rate$|weight|verdict|label"
 )
 _BAD_WHEN_HIGH = re.compile(r"toxic|hallucinat|bias|harm|risk")
 
@@ -163,8 +170,9 @@ def _chosen_fields(names: Mapping[str, str], chosen: Mapping[str, Field]) -> dic
 
 
 def _add_by_name(fields: dict[str, Field], values: dict[str, list[str]], notes: list[str]) -> None:
-    if "time" not in fields and values.get("time") and all(map(cells.is_clock, values["time"])):
-        fields["time"] = Field.TIME_OF_DAY
+    for key in NAMES[Field.TIME]:
+        if key not in fields and values.get(key) and all(map(cells.is_clock, values[key])):
+            fields[key] = Field.METADATA if Field.TIME_OF_DAY in fields.values() else Field.TIME_OF_DAY
     if "status" not in fields and any(cells.plain(text) in ("pass", "passed") for text in values.get("status", ())):
         fields["status"] = Field.SCORE
     for field, usual in NAMES.items():
@@ -172,12 +180,18 @@ def _add_by_name(fields: dict[str, Field], values: dict[str, list[str]], notes: 
         if key is None or field in fields.values():
             continue
         fields[key] = field
-        if field is Field.LATENCY_MS and not key.endswith("_ms"):
-            lengths = [len(re.split(r"[.,]\d\d?$|\.", text)[0]) for text in values[key] if text[-1].isdigit()]
-            if lengths:
-                in_seconds = median(lengths) < 3
-                fields[key] = Field.LATENCY_SECONDS if in_seconds else field
-                notes.append(f"“{key}” names no unit, and is read as {'seconds' if in_seconds else 'milliseconds'}.")
+        if field is Field.LATENCY_MS and key in _LATENCY.split():
+            fields[key] = _latency_without_unit(key, values[key], notes)
+
+
+def _latency_without_unit(key: str, values: list[str], notes: list[str]) -> Field:
+    """Seconds where most are under 100."""
+    bare = [text for text in values if text[-1].isdigit() and ":" not in text]
+    if not bare:
+        return Field.LATENCY_MS
+    in_seconds = median(len(re.split(r"[.,]\d\d?$|\.", text)[0]) for text in bare) < 3
+    notes.append(f"“{key}” names no unit, and is read as {'seconds' if in_seconds else 'milliseconds'}.")
+    return Field.LATENCY_SECONDS if in_seconds else Field.LATENCY_MS
 
 
 def _score_or_metadata(key: str, name: str, values: list[str], notes: list[str]) -> Field:
@@ -189,7 +203,7 @@ def _score_or_metadata(key: str, name: str, values: list[str], notes: list[str])
     if _SCORE_NAME.search(key):
         # Among ratings from 1 to 5, a 1 is the worst, however many there are.
         other_scale = not has_fraction and any(text.isdigit() and cells.read_score(text) is None for text in values)
-        if (other_scale or 2 * len(scores) < len(values)) and key != "scores":
+        if (other_scale or 2 * len(scores) < len(values)) and key not in ("scores", "eval_scores"):
             notes.append(f"“{name}” is kept as metadata, because a score must be from 0 to 1, or a percentage.")
             return Field.METADATA
     else:

@@ -25,8 +25,8 @@ class Record(NamedTuple):
 Reading = Callable[[bool], Iterator[Record]]
 
 
-def by_each_separator(file: IO[bytes], encoding: str) -> list[Reading]:
-    return [partial(_read, file, encoding, separator) for separator in SEPARATORS]
+def by_each_separator(file: IO[bytes], encoding: str) -> dict[str, Reading]:
+    return {separator: partial(_read, file, encoding, separator) for separator in SEPARATORS}
 
 
 def _read(file: IO[bytes], encoding: str, separator: str, glance: bool) -> Iterator[Record]:

@@ -17,7 +17,7 @@ from decimal_web.limits import MIB, NAME_LENGTH
 from decimal_web.text import Name, as_text
 from traces.formats.files import exported, json_values, workbook
 from traces.formats.files.cells import DateOrder, read_score
-from traces.formats.files.columns import KNOWN_KEYS, NAMES, Field, lay_out, widened
+from traces.formats.files.columns import NAMES, TEXT_KEYS, Field, lay_out, widened
 from traces.formats.files.exported import ExportedTrace
 from traces.formats.files.json_values import Value
 from traces.formats.files.table_traces import RowReader
@@ -32,7 +32,9 @@ Encoding = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{1,30}$")]
 SAMPLE_ROWS = 5_000
 SAMPLE_SIZE = 8 * MIB
 OTLP_KEYS = ("resourceSpans", "resourceLogs", "resourceMetrics")
-_CLIENT_KEYS = {"user_input_preview", "final_output", "final_output_preview", "llm_calls", "spans", "eval_scores"}
+_CLIENT_FIELDS = set(SentTrace.__struct_fields__)
+_SURELY_THE_CLIENTS = {"user_input_preview", "llm_calls", "spans"}
+_OFTEN_THE_CLIENTS = {"final_output", "final_output_preview", "eval_scores"}
 
 
 class ReadOptions(msgspec.Struct, kw_only=True):
@@ -54,8 +56,11 @@ class Entry(NamedTuple):
 def entries_of_file(file: IO[bytes], options: ReadOptions) -> "Entries":
     if not workbook.is_workbook(file) and json_values.is_json(file, options.encoding):
         return Entries(_unwrapped(json_values.read_values(file, options.encoding)), options)
-    table = read_table(file, KNOWN_KEYS, options.encoding)
-    return Entries(table.rows, options, table.columns)
+    table = read_table(file, TEXT_KEYS.union(map(column_key, options.mapping)), options.encoding)
+    entries = Entries(table.rows, options, table.columns)
+    if table.left_out and entries.layout:
+        entries.layout.notes.insert(0, table.left_out)
+    return entries
 
 
 class Entries:
@@ -146,7 +151,10 @@ def _kind_of(value: Any) -> Kind:
         return "export"
     if any(key in value for key in OTLP_KEYS):
         return "otlp"
-    return "client" if value.keys() & _CLIENT_KEYS or value.keys() <= set(SentTrace.__struct_fields__) else "table"
+    if value.keys() & _SURELY_THE_CLIENTS or value.keys() <= _CLIENT_FIELDS:
+        return "client"
+    has_a_tables_text = not TEXT_KEYS.isdisjoint(value.keys() - _CLIENT_FIELDS)
+    return "client" if value.keys() & _OFTEN_THE_CLIENTS and not has_a_tables_text else "table"
 
 
 def _read_otlp(value: Any, agent_name: str | None) -> wire.Batch:
@@ -177,7 +185,8 @@ def _read_client_trace(value: Any) -> Trace:
 
 def _under_a_usual_name(value: dict[str, Any], field: Field) -> str:
     """A file that was written by hand may mix the client's keys with a table's."""
-    return next((as_text(value[name]) for name in NAMES[field] if value.get(name) is not None), "")
+    names = (name for name in NAMES[field] if name not in _CLIENT_FIELDS)
+    return next((as_text(value[name]) for name in names if value.get(name) is not None), "")
 
 
 def _tidied(name: str) -> str:

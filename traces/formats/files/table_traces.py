@@ -1,6 +1,7 @@
 """Reads a table's row as a trace."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from decimal_web.clock import SECOND
@@ -16,6 +17,7 @@ from traces.record import DEFAULT_ENVIRONMENT, LlmCall, SentScore, Trace
 
 T = TypeVar("T")
 SOURCE = "import"
+_NO_NAME = ("-", "n/a", "#n/a", "nan", "none", "null")  # But NA can be a region.
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 
 
@@ -30,7 +32,7 @@ class RowReader:
     def read(self, row: dict[str, str]) -> Trace:
         """Where the row gives no id or no agent, they are blank. Where it gives a latency alone, it starts at None."""
         check_trace_limits(size=sum(map(len, row.values())))
-        error = self._cell(row, Field.ERROR, lambda text: "" if cells.read_score(text) == 0 else text) or ""
+        error = self._cell(row, Field.ERROR, cells.read_error) or ""
         agent = self._name(row, Field.AGENT)
         trace = Trace(
             id=hex_id(self._text(row, Field.ID)),
@@ -57,20 +59,22 @@ class RowReader:
         return trace
 
     def _set_times(self, trace: Trace, row: dict[str, str]) -> None:
-        order, comma, clock = self.layout.date_order, self.layout.decimal_comma, self._text(row, Field.TIME_OF_DAY)
+        date = self._text(row, Field.TIME).removesuffix("T00:00:00")  # As a workbook gives a date.
+        clock = self._cell(row, Field.TIME_OF_DAY, str)
+        read = partial(cells.read_time_us, order=self.layout.date_order)
+        start = self._cell(row, Field.TIME, lambda text: read(f"{date} {clock}" if clock else text))
+        end = self._cell(row, Field.END_TIME, lambda text: read(f"{date} {text}" if cells.is_clock(text) else text))
+        latency = self._latency_us(row)
+        if start is None and end is not None:
+            start, end = max(0, end - (latency or 0)), None
+        trace.start_us, trace.end_us = start, end if latency is None else (start or 0) + latency
 
-        def read_start(text: str) -> int:
-            return cells.read_time_us(f"{text.removesuffix('T00:00:00')} {clock}" if clock else text, order)
-
-        trace.start_us = self._cell(row, Field.TIME, read_start)
-        trace.end_us = self._cell(row, Field.END_TIME, lambda text: cells.read_time_us(text, order))
+    def _latency_us(self, row: dict[str, str]) -> int | None:
         for field, unit_us in ((Field.LATENCY_SECONDS, SECOND), (Field.LATENCY_MS, SECOND // 1000)):
-            latency = self._cell(row, field, lambda text: cells.read_duration_us(text, unit_us, comma))  # noqa: B023
-            if latency is not None:
-                trace.end_us = (trace.start_us or 0) + latency
-                return
-        if trace.start_us is None:
-            trace.start_us, trace.end_us = trace.end_us, None
+            read = partial(cells.read_duration_us, unit_us=unit_us, decimal_comma=self.layout.decimal_comma)
+            if (latency := self._cell(row, field, read)) is not None:
+                return latency
+        return None
 
     def _model_calls(self, row: dict[str, str]) -> list[LlmCall]:
         call = LlmCall(
@@ -87,7 +91,8 @@ class RowReader:
         return text[1:] if text.startswith("'") and text[1:].lstrip(" ").startswith(FORMULA_MARKS) else text
 
     def _name(self, row: dict[str, str], field: Field) -> str:
-        return read_name(self._text(row, field), field)
+        text = self._text(row, field)
+        return read_name("" if text.lower() in _NO_NAME else text, field)
 
     def _cell(self, row: dict[str, str], field: Field, read: Callable[[str], T]) -> T | None:
         text = self._text(row, field)

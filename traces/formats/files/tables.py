@@ -5,14 +5,18 @@ import unicodedata
 from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
+from operator import attrgetter
 from typing import IO, NamedTuple
 
 from decimal_web.errors import Invalid
+from decimal_web.text import shorten
 from traces.formats.files import delimited, workbook
 from traces.formats.files.delimited import Record
 
 HEADER_SEARCH = 30  # The header is among this many rows with anything in them.
 MOST_COLUMNS = 2_000
+_NARROWEST_UNKNOWN_HEADER = 3
+_DECORATION = re.compile(r"|```(?:csv|tsv)?|:?-{3,}:?")  # Nothing, or Markdown's fence or rule.
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean):?", re.IGNORECASE)
 _FIGURE = re.compile(r"[\d\s.,%+-]*")
 
@@ -26,6 +30,18 @@ class Row(NamedTuple):
 class Table(NamedTuple):
     columns: dict[str, str]  # Each column's key, and its name as written.
     rows: Iterator[Row]
+    left_out: str  # Says which other sheets of a workbook hold such a table too, if any do.
+
+
+class _Header(NamedTuple):
+    record: Record
+    names: int
+    filled: int
+
+    @property
+    def merit(self) -> tuple[int, int, int]:
+        """A title may hold one telling name too, but is seldom as full as the header."""
+        return self.names, self.filled if self.names < 2 else 0, -self.record.line
 
 
 @lru_cache(maxsize=4_096)
@@ -35,38 +51,48 @@ def column_key(name: str) -> str:
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
 
 
-def read_table(file: IO[bytes], known: Container[str], encoding: str = "utf-8") -> Table:
-    """`file` is seekable. The header is the row, on any sheet and by any separator, with the most `known` keys."""
-    readings = workbook.sheets(file) if workbook.is_workbook(file) else delimited.by_each_separator(file, encoding)
-    headers = [
-        (_merit(record.cells, known), -record.line, -index, record)
-        for index, read in enumerate(readings)
-        for record in islice(_filled(read(True)), HEADER_SEARCH)
-        if not record.problem
-    ]
+def read_table(file: IO[bytes], telling: Container[str], encoding: str = "utf-8") -> Table:
+    """`file` is seekable. The header is the row, on any sheet and by any separator, with the most `telling` keys."""
+    is_workbook = workbook.is_workbook(file)
+    readings = workbook.sheets(file) if is_workbook else delimited.by_each_separator(file, encoding)
+    headers = {name: header for name, read in readings.items() if (header := _likeliest_header(read(True), telling))}
     if not headers:
         raise Invalid("The file is empty.")
-    *_, index, header = max(headers)
+    best = max(headers, key=lambda name: headers[name].merit)
+    header = headers[best].record
     if len(header.cells) > MOST_COLUMNS:
         raise Invalid(f"The table has more than {MOST_COLUMNS:,} columns, which is the limit.")
     columns = _columns(header.cells)
-    below = (record for record in _filled(readings[-index](False)) if record.line > header.line)
+    below = (record for record in _filled(readings[best](False)) if record.line > header.line)
     keys = list(columns)
-    return Table(columns, (_row(record, keys) for record in below if record.cells != header.cells))
+    rows = (_row(record, keys) for record in below if record.cells != header.cells)
+    others = [name for name in headers if is_workbook and name != best and headers[name].names == headers[best].names]
+    return Table(columns, rows, _unread_sheets(best, others) if others and headers[best].names else "")
 
 
 def _filled(records: Iterable[Record]) -> Iterator[Record]:
     for line, cells, problem in records:
         texts = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
-        is_fence = len(texts) == 1 and texts[0] in ("```", "```csv", "```tsv")
-        if problem or (any(texts) and not is_fence):
+        if problem or not all(map(_DECORATION.fullmatch, texts)):
             yield Record(line, texts, problem)
 
 
-def _merit(cells: list[str], known: Container[str]) -> tuple[int, int]:
-    """Where no name is known, the first of the fullest rows is the header."""
-    matches = len({key for cell in cells if len(cell) < 100 and (key := column_key(cell)) in known})
-    return matches, 0 if matches else sum(map(bool, cells))
+def _likeliest_header(records: Iterable[Record], telling: Container[str]) -> _Header | None:
+    headers, fullest = [], 0
+    for record in islice(_filled(records), HEADER_SEARCH):
+        names = len({key for cell in record.cells if len(cell) < 100 and (key := column_key(cell)) in telling})
+        filled = sum(map(bool, record.cells))
+        # Below a row that is as full, and too wide for a title, a lone "user" or "question" is a value.
+        is_value = names == 1 and fullest >= max(filled, _NARROWEST_UNKNOWN_HEADER)
+        if not record.problem:
+            headers.append(_Header(record, 0 if is_value else names, filled))
+        fullest = max(fullest, filled)
+    return max(headers, key=attrgetter("merit"), default=None)
+
+
+def _unread_sheets(read: str, others: list[str]) -> str:
+    names = shorten(", ".join(f"“{name}”" for name in others), 300)
+    return f"Only the sheet “{read}” is read, and not {names}. Put the rows on one sheet, or save each as a file."
 
 
 def _columns(names: list[str]) -> dict[str, str]:

@@ -10,6 +10,10 @@ from decimal_web.errors import Invalid
 from decimal_web.text import shorten
 
 
+class WrongEncoding(Invalid):
+    pass
+
+
 @contextmanager
 def text_of(file: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     """From the file's start, with every kind of line end as a line feed. The file stays open."""
@@ -21,7 +25,7 @@ def text_of(file: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     try:
         yield text
     except UnicodeError:
-        raise Invalid(
+        raise WrongEncoding(
             f"The file is not {encoding.upper()} text. Save it as UTF-8 or xlsx, or choose its `encoding` "
             "(--encoding). Excel's plain CSV is cp1252 in Western languages, and its Unicode text is utf-16."
         ) from None

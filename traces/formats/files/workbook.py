@@ -27,7 +27,8 @@ def is_workbook(file: IO[bytes]) -> bool:
     return mark == b"PK\x03\x04"
 
 
-def sheets(file: IO[bytes]) -> list[Reading]:
+def sheets(file: IO[bytes]) -> dict[str, Reading]:
+    """The visible ones, by name."""
     import openpyxl
 
     with _refusing_damage(), warnings.catch_warnings(action="ignore"):
@@ -39,7 +40,7 @@ def sheets(file: IO[bytes]) -> list[Reading]:
                 "in all, which is the limit. Save it as CSV."
             )
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        return [partial(_read, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        return {sheet.title: partial(_read, sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
 
 
 def _read(sheet: Any, glance: bool) -> Iterator[Record]:

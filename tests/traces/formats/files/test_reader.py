@@ -57,7 +57,7 @@ def test_names_and_scores_as_an_editor_leaves_them():
 
 
 def test_the_clients_keys_mixed_with_a_tables_lose_no_text():
-    [trace] = traces("\ufeff" + json.dumps({"question": "Hi", "final_output": "Hello"}), encoding="UTF8")
+    [trace] = traces("\ufeff" + json.dumps({"question": "Hi", "final_output": "Hello", "spans": []}), encoding="UTF8")
     assert (trace.input, trace.output) == ("Hi", "Hello")
 
 
@@ -129,13 +129,16 @@ def test_flat_json_is_read_as_a_table():
         *("2026-12-25T12:00:00Z", "2026-12-25 14:00+0200", "2026-12-25 12:00:00 UTC", "2026/12/25 12:00"),
         *("25/12/2026 12:00", "12/25/26 12:00 PM", "25.12.2026 12:00", "25 Dec 2026 12:00", "46381.5"),
         *("Fri Dec 25 2026 13:00:00 GMT+0100 (Central European Time)", "1798200000", "1798200000000"),
+        *("202612251200", "20261225120000", "2026年12月25日 12:00"),
     ],
 )
 def test_spellings_of_a_time(cell):
     assert one("time", cell).start_us == to_us(datetime.fromisoformat("2026-12-25T12:00"))
 
 
-@pytest.mark.parametrize("cell", ["1234.5", "1,234.5", "1.234,5", "1\xa0234,5", "1234,5 ms", "1.2345 s", "１２３４.５"])
+@pytest.mark.parametrize(
+    "cell", ["1234.5", "1,234.5", "1.234,5", "1\xa0234,5", "1234,5 ms", "1.2345 s", "１２３４.５", "0:00:01.2345"]
+)
 def test_spellings_of_a_latency(cell):
     trace = one("latency_ms", cell)
     assert trace.end_us - trace.start_us == 1_234_500
@@ -207,3 +210,54 @@ def test_damaged_files_are_refused_or_read_and_never_crash():
         except Refusal:
             outcomes.add("refused")
     assert outcomes == {True, False, "refused"}
+
+
+@pytest.mark.parametrize("cell", ["Tue, 01/12/2026 10:00", "10:00 AM 01-12-2026", "01 12 2026 10:00"])
+def test_no_spelling_hides_that_a_date_is_ambiguous(cell):
+    assert "two ways" in entries(f'input,time\nHi,"{cell}"').layout.problem
+    assert one("time", cell, date_order="day-first") == one("time", "2026-12-01 10:00")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "input,finished_at,latency_ms\nHi,2026-12-01 10:00:02,2000",
+        "input,Date,Start,End\nHi,2026-12-01,10:00,10:00:02",
+        "input,Date,Time (UTC),Response time (secs)\nHi,2026-12-01,10:00,2",
+    ],
+)
+def test_spellings_of_a_start_and_an_end(text):
+    assert traces(text) == traces("input,start,end\nHi,2026-12-01T10:00,2026-12-01T10:00:02")
+
+
+def test_words_for_nothing_are_no_name_and_no_error():
+    assert traces("input,agent,session,error\nHi,NULL,N/A,No error") == traces("input\nHi")
+    assert one("error", "failed").status == "error"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"agent": "a", "question": "Hi", "final_output": "Yo", "date": "2026-12-01", "accuracy": 1},
+        {
+            "bot": "a",
+            "input": "Hi",
+            "output": "Yo",
+            "ts": "2026-12-01",
+            "eval_scores": [{"name": "accuracy", "score": 1}],
+        },
+    ],
+)
+def test_one_of_the_clients_keys_does_not_hide_a_tables(row):
+    clean = "agent_name,user_input_preview,final_output,started_at,accuracy\na,Hi,Yo,2026-12-01,1"
+    assert traces(json.dumps(row)) == traces(clean)
+
+
+def test_sheets_that_are_not_read_are_named():
+    book = openpyxl.Workbook()
+    for month in ("January", "February"):
+        sheet = book.create_sheet(month)
+        sheet.append(["input", "output"])
+        sheet.append([month, "Yo"])
+    book.save(file := io.BytesIO())
+    assert "Only the sheet “January” is read, and not “February”" in entries(file.getvalue()).layout.notes[0]

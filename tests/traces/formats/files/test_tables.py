@@ -67,3 +67,20 @@ def test_refusals(data, cause):
 
 def test_column_keys():
     assert {column_key(name) for name in ("Latency (ms)", "latencyMs", " LATENCY_MS")} == {"latency_ms"}
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("Frage;Antwort;Art\nWo?;Hier;input\n", ["frage", "antwort", "art"]),
+        ("input,said,kind\na,b,c\nd,e,output\n", ["input", "said", "kind"]),
+        ("Input:,v3\n\ninput,said,kind\na,b,c\n", ["input", "said", "kind"]),
+        ('input,output\na,"See\n| input | output | more |"\n', ["input", "output"]),
+    ],
+)
+def test_neither_a_title_nor_a_value_is_taken_for_the_header(text, header):
+    assert list(read_table(io.BytesIO(text.encode()), KNOWN).columns) == header
+
+
+def test_a_markdown_table():
+    assert [row.cells["input"] for row in rows_of("input | output\n:--- | ---\nHi | Yo")] == ["Hi"]
