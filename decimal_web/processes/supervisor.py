@@ -1,9 +1,11 @@
 """Forks the server's processes from one that has loaded the code, so that they share its memory, and restarts them."""
 
+import ctypes
 import gc
 import logging
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 import time
@@ -20,12 +22,15 @@ logger = logging.getLogger(__name__)
 RESTART_GAP_SECONDS = 0.5
 GRACE_SECONDS = 5
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 def supervise(programs: dict[str, Callable[[], None]]) -> None:
     """Keep each program running in a process of its own, until Ctrl+C or SIGTERM."""
     connections.close_all()
     gc.freeze()  # A collection writes to each object that it visits, which would copy the shared pages.
+    if platform.libc_ver()[0] == "glibc":  # It would give each thread a heap, and each heap would stay at its peak.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     running: dict[str, BaseProcess] = {}
     _on_stop_signal(signal.default_int_handler)
     try:

@@ -5,10 +5,13 @@ behind a figure. They stand side by side so that a figure and its list cannot dr
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 
+from decimal_web import storage
 from evals.verdicts.builtins import MOST_PASSING_TOKENS, SLOWEST_PASS_MS
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import AREA_BITS, Area, TrainingVerdict
@@ -37,7 +40,12 @@ def _has_area(column: str, area: Area) -> Counter:
     return Counter(lambda trace: getattr(trace, column) & bit != 0, Q(**{f"{column}__in": masks}))
 
 
-COUNTERS: dict[str, Counter] = {
+# These columns take few values, so what the counters make of each combination is worked out once.
+_STANDING = (
+    *("status", "verdict", "computed_verdict", "compat_status", "areas_graded", "areas_failed"),
+    *("disputed", "incomplete", "is_failure", "decided_by_pushes", "has_output"),
+)
+_BY_STANDING = {
     "traces": Counter(lambda trace: True, Q()),
     "succeeded": _equals("status", "success"),
     "errored": _equals("status", "error"),
@@ -58,6 +66,8 @@ COUNTERS: dict[str, Counter] = {
     **{f"{area}_failed": _has_area("areas_failed", area) for area in Area},
     "answered": _when_settled(lambda trace: trace.has_output is True, Q(has_output=True)),
     "blank": _when_settled(lambda trace: trace.has_output is False, Q(has_output=False)),
+}
+_BY_MEASURE = {
     "tool_failed": _when_settled(lambda trace: trace.failed_tool != "", ~Q(failed_tool="")),
     "slow": _when_settled(lambda trace: (trace.latency_ms or 0) > SLOWEST_PASS_MS, Q(latency_ms__gt=SLOWEST_PASS_MS)),
     "token_heavy": _when_settled(
@@ -66,10 +76,11 @@ COUNTERS: dict[str, Counter] = {
     "timed": Counter(lambda trace: trace.latency_ms is not None, Q(latency_ms__isnull=False)),
     "costed": Counter(lambda trace: trace.cost_nanos is not None, Q(cost_nanos__isnull=False)),
 }
+COUNTERS = _BY_STANDING | _BY_MEASURE
 # `quality_millionths` adds up `quality_avg` over the traces that have a grade.
 SUMS = ("latency_ms", "input_tokens", "output_tokens", "cost_nanos", "quality_millionths")
 TRACE_COLUMNS = (*COUNTERS, *SUMS)
-_TESTS = [counter.holds for counter in COUNTERS.values()]
+_standing_of = attrgetter(*_STANDING)
 
 
 def contribution(card: Scorecard) -> list[int]:
@@ -77,4 +88,10 @@ def contribution(card: Scorecard) -> list[int]:
     trace = card.trace
     quality = round((card.quality_avg or 0) * MILLION) if trace.computed_verdict else 0
     sums = [trace.latency_ms or 0, trace.input_tokens or 0, trace.output_tokens or 0, trace.cost_nanos or 0, quality]
-    return [*[holds(trace) for holds in _TESTS], *sums]
+    return [*_counts(_standing_of(trace)), *[counter.holds(trace) for counter in _BY_MEASURE.values()], *sums]
+
+
+@lru_cache(maxsize=4096)
+def _counts(standing: tuple[Any, ...]) -> tuple[int, ...]:
+    trace = storage.new(Trace, **dict(zip(_STANDING, standing, strict=True)))
+    return tuple(int(counter.holds(trace)) for counter in _BY_STANDING.values())

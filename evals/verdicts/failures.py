@@ -72,6 +72,7 @@ def causes_of(card: Scorecard) -> list[Cause]:
 
 def groups_of(card: Scorecard) -> set[int]:
     """A trace that a person labelled pass is in none."""
-    return (
-        set() if card.trace.label == Verdict.PASS else {cause.group(card.trace.agent_id) for cause in causes_of(card)}
-    )
+    causes = causes_of(card)
+    if not causes or card.trace.label == Verdict.PASS:
+        return set()
+    return {cause.group(card.trace.agent_id) for cause in causes}

@@ -1,5 +1,6 @@
 """Moves the rollups by deltas: a trace's old contribution out, and its new one in."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -27,13 +28,13 @@ class Tally:
 
     def __init__(self) -> None:
         self._first_hour = now_us() - HOURS_WRITTEN
-        self._traces: dict[Key, list[list[int]]] = defaultdict(list)
+        self._traces: dict[Key, list[int]] = defaultdict(lambda: [0] * len(TRACE_COLUMNS))
         self._checks: dict[Key, list[int]] = defaultdict(lambda: [0] * len(CHECK_COLUMNS))
         self._failures: dict[Key, int] = defaultdict(int)
 
     def add(self, card: Scorecard, sign: int = 1) -> None:
         trace = card.trace
-        counts = contribution(card) if sign > 0 else [-count for count in contribution(card)]
+        counts, move = contribution(card), operator.add if sign > 0 else operator.sub
         rest = (trace.agent_id, trace.is_evaluation, trace.environment, trace.version)
         keys = [(trace.workspace_id, False, trace.start_us // DAY * DAY, *rest)]
         if trace.start_us >= self._first_hour:
@@ -42,15 +43,14 @@ class Tally:
         for key in keys:
             for group in groups:
                 self._failures[*key, group] += sign
-            self._traces[key].append(counts)
+            self._traces[key] = list(map(move, self._traces[key], counts))
             for score in card.scores.values():
                 states = self._checks[*key, score.name, score.source, str(score.area), score.evaluator_version or 0]
                 states[_STATE_COLUMN[score.state]] += sign
                 states[-1] += sign * round((score.score or 0) * MILLION)
 
     def trace_rows(self) -> Iterator[tuple[Key, list[int]]]:
-        for key, contributions in self._traces.items():
-            yield key, list(map(sum, zip(*contributions, strict=True)))
+        yield from self._traces.items()
 
     def check_rows(self) -> Iterator[tuple[Key, list[int]]]:
         yield from self._checks.items()
