@@ -29,6 +29,17 @@ def error_response(request: HttpRequest, status: int, message: str) -> HttpRespo
     return response
 
 
+def passing_trouble(error: Exception) -> str | None:
+    """Logs an error that deserves a 503, and words it. Senders try again after a 503, but drop data after a 500."""
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.error("The database is not available: %s", error)
+        return "The database is busy or not available. Try again in a moment."
+    if isinstance(error, MemoryError):
+        logger.error("A request ran out of memory.")
+        return "The server is short of memory. Try again in a moment, or with a smaller request."
+    return None
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
         return error_response(request, 400, f"This server's address is {settings.PUBLIC_URL or 'another one'}.")
@@ -53,7 +64,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 class ErrorPages:
-    """Middleware for a foreign host name, a wrong method and a database that is away."""
+    """Middleware for a foreign host name, a wrong method and passing trouble."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -69,7 +80,5 @@ class ErrorPages:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, OperationalError | InterfaceError):
-            logger.error("The database is not available: %s", error)
-            return error_response(request, 503, "The database is busy or not available. Try again in a moment.")
-        return None
+        message = passing_trouble(error)
+        return error_response(request, 503, message) if message else None

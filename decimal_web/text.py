@@ -8,16 +8,26 @@ from typing import Annotated, Any
 import msgspec
 
 from decimal_web.errors import Invalid
-from decimal_web.limits import JSON_DEPTH, NAME_LENGTH
+from decimal_web.limits import JSON_DEPTH, NAME_LENGTH, VALUES_PER_REQUEST
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=NAME_LENGTH, pattern=r"\S")]
 
 REPLACEMENT = "\ufffd"
-TOO_DEEP = f"The JSON is nested more than {JSON_DEPTH} levels deep, which is the limit."
-# Escaped backslashes and whole pairs are matched first, so that the group holds only a lone half.
-_SURROGATE_ESCAPES = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
-_NUL_ESCAPES = re.compile(r"\\\\|(\\u0000)")
+TOO_MANY_VALUES = f"It holds more than {VALUES_PER_REQUEST:,} values, which is the limit. Send it in parts."
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_TOO_MANY_VALUES = re.compile(rf'(?:(?:[^",\[{{]++|{_STRING})*+[,\[{{]){{{VALUES_PER_REQUEST}}}+')
+_UP_TO_A_BRACKET = re.compile(rf'(?:[^"\[\]{{}}]++|{_STRING})*+(?:([\[{{])|[\]}}])')
+# In these two, whole runs of good text are matched first, so that the group holds only the escape to replace.
+_HALF, _PAIR = r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}", r"\\u[dD][89abAB]..\\u[dD][c-fC-F].."
+_SURROGATE_ESCAPES = re.compile(rf"(?:[^\\]++|{_PAIR}|\\[^u]|\\u(?![dD][89a-fA-F]))++|({_HALF})")
+_NUL_ESCAPES = re.compile(r"(?:[^\\]++|\\[^u]|\\u(?!0000))++|(\\u0000)")
 _decode = json.JSONDecoder(parse_constant=str).decode
+
+
+class TooDeep(Invalid):
+    def __init__(self) -> None:
+        super().__init__(f"The JSON is nested more than {JSON_DEPTH} levels deep, which is the limit.")
 
 
 def without_nul(text: str) -> str:
@@ -27,17 +37,53 @@ def without_nul(text: str) -> str:
 
 def parse_json(data: bytes | str, *, keep_nul: bool = True) -> Any:
     """JSON as Python's own `json` writes it. NaN and Infinity become text, and half an emoji becomes U+FFFD."""
+    text = _decoded(data)
+    if _has_too_many_values(text):
+        raise Invalid(TOO_MANY_VALUES)
+    if not keep_nul and "\\u0000" in text:
+        text = _NUL_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
+    if "\\ud" in text or "\\uD" in text:
+        text = _SURROGATE_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
     try:
-        text = data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
-        if not keep_nul and "\\u0000" in text:
-            text = _NUL_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
-        if "\\ud" in text or "\\uD" in text:
-            text = _SURROGATE_ESCAPES.sub(lambda match: REPLACEMENT if match[1] else match[0], text)
         return _decode(text)
     except RecursionError:
-        raise Invalid(TOO_DEEP) from None
+        raise TooDeep from None
     except ValueError as error:
         raise Invalid(f"This is not valid JSON: {error}") from None
+
+
+def parse_batch(data: bytes) -> Any:
+    """As `parse_json`, but an item too deep for Python's parser spoils no other. Give each item to `check_depth`."""
+    try:
+        return parse_json(data)
+    except TooDeep:
+        return parse_json(_cut_below(2 * JSON_DEPTH, _decoded(data)))
+
+
+def _decoded(data: bytes | str) -> str:
+    return data if isinstance(data, str) else data.decode("utf-8-sig", errors="replace")
+
+
+def _has_too_many_values(text: str) -> bool:
+    """Commas and opening brackets stand for values. The slow count, which leaves out those in strings, comes last."""
+    return (
+        len(text) > VALUES_PER_REQUEST
+        and sum(map(text.count, ",[{")) >= VALUES_PER_REQUEST
+        and bool(_TOO_MANY_VALUES.match(text))
+    )
+
+
+def _cut_below(level: int, text: str) -> str:
+    """Empties the arrays and objects at that level."""
+    kept, start, position, depth = [], 0, 0, 0
+    while depth >= 0 and (bracket := _UP_TO_A_BRACKET.match(text, position)):
+        position = bracket.end()
+        if depth == level - 1 and bracket[1]:
+            kept.append(text[start:position])
+        elif depth == level and not bracket[1]:
+            start = position - 1
+        depth += 1 if bracket[1] else -1
+    return "".join([*kept, text[start:]]) if depth < level else text
 
 
 def check_depth(value: Any) -> None:
@@ -51,7 +97,7 @@ def check_depth(value: Any) -> None:
         ]
         if not level:
             return
-    raise Invalid(TOO_DEEP)
+    raise TooDeep
 
 
 def map_text(value: Any, change: Callable[[str], str], keep: Container[str] = ()) -> Any:

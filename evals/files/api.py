@@ -11,7 +11,7 @@ from decimal_web.api.schema import documents
 from decimal_web.bodies import read_body
 from decimal_web.errors import Invalid
 from decimal_web.params import from_fields
-from decimal_web.text import Name, convert, parse_json
+from decimal_web.text import Name, convert, parse_batch, parse_json
 from evals.files import imports
 from evals.files.exporting import MEDIA_TYPES, Format, export_traces
 from evals.files.importing import Importer, ImportReport, batches_of, count_new_traces
@@ -76,7 +76,7 @@ def import_file(request: HttpRequest, caller: Caller) -> ImportReceipt:
 @documents(body=BulkImport)
 def import_bulk(request: HttpRequest, caller: Caller) -> ImportReceipt:
     """Import the objects in `traces`, as if they were the lines of a file."""
-    body: BulkImport = convert(parse_json(read_body(request)), BulkImport)
+    body: BulkImport = convert(parse_batch(read_body(request)), BulkImport)
     entries = Entries((Value(line, value) for line, value in enumerate(body.traces, 1)), body.options)
     importer, by_agent = Importer(caller.workspace_id, body.judge, caller.can_write), dict[str, int]()
     for batch in batches_of(entries):

@@ -16,7 +16,7 @@ TRACE_TEXT = "My card ends in 4242"
 
 
 def crash(request, token):
-    raise (OperationalError if "away" in request.GET else ValueError)(TRACE_TEXT)
+    raise {"away": OperationalError, "full": MemoryError, "": ValueError}[request.META["QUERY_STRING"]](TRACE_TEXT)
 
 
 urlpatterns = [path("api/crash/<token>", crash), path("crash/<token>", crash), *our_routes]
@@ -36,6 +36,7 @@ def stranger():
         ("POST", "/healthz", 405),
         ("GET", "/api/crash/a", 500),
         ("GET", "/api/crash/a?away", 503),
+        ("GET", "/api/crash/a?full", 503),
     ],
 )
 def test_programs_get_json(stranger, method, address, status):

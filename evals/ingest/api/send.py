@@ -12,7 +12,7 @@ from decimal_web.api.schema import documents
 from decimal_web.bodies import read_body
 from decimal_web.errors import Invalid, Refusal, TooLarge
 from decimal_web.limits import TRACES_PER_BATCH
-from decimal_web.text import parse_json
+from decimal_web.text import parse_batch, parse_json
 from evals.ingest.combining import Combiner, one_batch_at_a_time
 from evals.ingest.policy import masked
 from evals.ingest.store import Stored, store_traces
@@ -72,7 +72,7 @@ def send_trace(request: HttpRequest, caller: Caller) -> TraceReceipt:
 @documents(body=list[SentTrace])
 def send_batch(request: HttpRequest, caller: Caller) -> BatchReceipt:
     """Store an array of traces. A bad one is reported by its position, from 0, and the rest are stored."""
-    items = parse_json(read_body(request))
+    items = parse_batch(read_body(request))
     if not isinstance(items, list):
         raise Invalid("The body must be a JSON array of traces.")
     return store_batch(caller.workspace_id, items)
