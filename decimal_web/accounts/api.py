@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 import msgspec
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
@@ -157,13 +158,15 @@ def change_role(caller: Caller, member_id: int, body: RoleChoice) -> Done:
 
 @needs(Need.ADMIN)
 def remove_member(caller: Caller, member_id: int) -> Done:
-    """Remove a member. Their access ends at once."""
+    """Remove a member. Their access ends at once, and their account goes with their last workspace."""
     with workspace_turn(caller.workspace_id):
         member = _member(caller, member_id)
         _keep_an_admin(member)
         member.delete()
         if not member.user.memberships.filter(workspace__is_sample=False).exists():
             member.user.memberships.all().delete()
+            # Or else a later invitation would ask for a password that nobody could reset.
+            User.objects.filter(id=member.user_id, is_superuser=False).delete()
         caller.audit("member.removed", member.user.username)
     return Done()
 

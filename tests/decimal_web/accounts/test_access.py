@@ -134,7 +134,7 @@ def test_an_invited_member_has_their_role_until_they_are_removed(api):
     assert client.get("/api/v1/auth/verify").json()["role"] == "editor"
     api.delete(f"members/{member.id}")
     assert not is_in(client)
-    assert b"in no workspace" in sign_in("member@example.com", PASSWORD)[1].content
+    assert not is_in(sign_in("member@example.com", PASSWORD)[0])
 
 
 def test_an_invitation_takes_over_no_account(owner, api):
@@ -183,3 +183,17 @@ def test_the_switcher_opens_only_ones_own_workspaces(signed_in, workspace):
     assert signed_in.get("/api/v1/auth/verify").json()["workspace_name"] == "Team"
     foreign = Workspace.objects.create(slug="foreign")
     assert signed_in.post("/workspaces/switch", {"workspace": foreign.id}).status_code == 404
+
+
+@pytest.mark.parametrize("fields", [{"username": "a" * 300}, {"username": "a\0b"}, {"other": "\0"}])
+def test_odd_text_at_sign_in_is_only_a_wrong_password(db, fields):
+    reply = Client().post("/login", {"username": "a@example.com", "password": "wrong"} | fields)
+    assert reply.status_code == 200
+
+
+def test_a_removed_member_who_forgot_their_password_can_be_invited_again(api):
+    before, member = invited(api, "member@example.com")
+    api.delete(f"members/{member.id}")
+    url = api.post("invitations", {"role": "viewer"}).json()["url"]
+    assert is_in(follow(url, email="member@example.com", password="another long phrase")[0])
+    assert not is_in(before)
