@@ -10,6 +10,8 @@ import msgspec
 from django.apps.registry import Apps
 from django.db.models import Field, Model
 
+from traces.models import Trace
+
 CONTENTS = "contents.json"
 Progress = Callable[..., None]
 
@@ -24,6 +26,10 @@ class Table(msgspec.Struct):
 class Contents(msgspec.Struct):
     migrations: list[tuple[str, str]]
     tables: dict[str, Table]
+
+
+def count_traces(contents: Contents) -> int:
+    return contents.tables[Trace._meta.db_table].rows
 
 
 def models_by_table(registry: Apps) -> dict[str, type[Model]]:

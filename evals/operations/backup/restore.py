@@ -18,7 +18,15 @@ from decimal_web.accounts.models import ApiKey
 from decimal_web.errors import Conflict, Invalid
 from decimal_web.prepare import prepare
 from evals.operations.backup import vendors
-from evals.operations.backup.archive import CONTENTS, Contents, Progress, Table, fields_by_column, models_by_table
+from evals.operations.backup.archive import (
+    CONTENTS,
+    Contents,
+    Progress,
+    Table,
+    count_traces,
+    fields_by_column,
+    models_by_table,
+)
 from traces import search
 from traces.bodies import read_records
 from traces.models import Trace
@@ -33,8 +41,6 @@ def restore_backup(path: Path, progress: Progress, *, replace: bool) -> Contents
         raise Conflict("This database holds data. Restore into a new one, or stop the server and add --replace.")
     try:
         with ZipFile(path) as archive:
-            if CONTENTS not in archive.namelist():
-                raise BadZipFile(f"it has no {CONTENTS}")
             contents = msgspec.json.decode(archive.read(CONTENTS), type=Contents)
             models = models_by_table(_migrate_to(contents.migrations))
             progress(total=sum(table.rows for table in contents.tables.values()) + count_traces(contents))
@@ -42,16 +48,12 @@ def restore_backup(path: Path, progress: Progress, *, replace: bool) -> Contents
                 connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(models)))
                 for name, table in contents.tables.items():
                     _load_table(archive, table, models[name], progress)
-    except (BadZipFile, zlib.error, msgspec.DecodeError, DataError, IntegrityError) as error:
+    except (BadZipFile, KeyError, zlib.error, msgspec.DecodeError, DataError, IntegrityError) as error:
         raise Invalid(f"{path} is not a backup, or is damaged: {error}") from error
     prepare()  # The migrations that came after the backup.
     _rebuild_search(progress)
     vendors.after_restore()
     return contents
-
-
-def count_traces(contents: Contents) -> int:
-    return contents.tables[Trace._meta.db_table].rows
 
 
 def _holds_data() -> bool:

@@ -1,23 +1,9 @@
 """What a backup and a restore do differently on SQLite and PostgreSQL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.db import connection
 from django.db.models import Model
 
 from decimal_web.storage import on_postgres
-
-
-@contextmanager
-def snapshot() -> Iterator[None]:
-    """Reads that all see one moment. Unlike `transaction.atomic` on SQLite, it holds no writer back."""
-    with connection.cursor() as cursor:
-        cursor.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if on_postgres() else "BEGIN DEFERRED")
-        try:
-            yield
-        finally:
-            connection.close()
 
 
 def last_id(model: type[Model]) -> int | None:

@@ -13,6 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models import JSONField, Model, TextField
 from django.db.models.functions import Cast
 
+from decimal_web.storage import snapshot
 from evals.operations.backup import vendors
 from evals.operations.backup.archive import CONTENTS, Contents, Progress, Table, fields_by_column, models_by_table
 
@@ -25,7 +26,7 @@ def write_backup(path: Path, progress: Progress) -> Contents:
     contents = Contents(MigrationLoader(connection).graph.leaf_nodes(), {})
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
         try:
-            with vendors.snapshot(), ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+            with snapshot(), ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
                 progress(total=sum(model._base_manager.count() for model in models.values()))
                 contents.tables = {name: _write_table(archive, model, progress) for name, model in models.items()}
                 archive.writestr(CONTENTS, msgspec.json.encode(contents))

@@ -5,7 +5,7 @@ from django.core.management import CommandParser
 
 from decimal_web import commands
 from decimal_web.errors import Conflict, NotFound
-from evals.operations.backup.restore import count_traces
+from evals.operations.backup.archive import count_traces
 from evals.operations.backup.write import write_backup
 
 

@@ -6,7 +6,8 @@ from django.core.management import CommandParser
 from decimal_web import commands
 from decimal_web.errors import NotFound
 from decimal_web.prepare import make_data_dir
-from evals.operations.backup.restore import count_traces, restore_backup
+from evals.operations.backup.archive import count_traces
+from evals.operations.backup.restore import restore_backup
 
 
 class Command(commands.Command):
