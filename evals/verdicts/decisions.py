@@ -1,20 +1,25 @@
 """The routes that save training verdicts."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
+from django.http import StreamingHttpResponse
 
+from decimal_web import storage
 from decimal_web.accounts.access import Caller, Need, needs
+from decimal_web.api.schema import documents
 from decimal_web.errors import NotFound
 from decimal_web.limits import TRACES_PER_BATCH
-from decimal_web.storage import in_chunks
 from evals.verdicts import rules
 from evals.verdicts.filters import Text, TraceFilter
 from evals.verdicts.listing import TraceList
+from evals.verdicts.scorecard import Scorecard, scorecards
 from evals.verdicts.terms import TrainingVerdict
 from evals.verdicts.writer import changing
 from traces.formats.values import hex_id
+from traces.models import Trace
 from traces.rows import find_trace, row_ids
 
 TRACES_A_TURN = 250
@@ -43,33 +48,59 @@ class Decisions(msgspec.Struct):
 @needs(Need.WRITE)
 def decide_one(caller: Caller, trace_id: str) -> Decision:
     """Save a trace's training verdict as its `compat_status`. No check runs again."""
-    for decision in _decide(caller.workspace_id, [find_trace(caller.workspace_id, trace_id).id]):
+    trace_ids = [find_trace(caller.workspace_id, trace_id).id]
+    _save_verdicts(caller.workspace_id, trace_ids)
+    for decision in _decisions_on(trace_ids):
         return decision
     raise NotFound(f"There is no trace {trace_id}.")
 
 
 @needs(Need.WRITE)
-def decide_many(caller: Caller, body: DecisionRequest) -> Decisions:
+@documents(reply=Decisions)
+def decide_many(caller: Caller, body: DecisionRequest) -> StreamingHttpResponse:
     """Save the training verdicts of `trace_ids`, or else of the traces that ran on `manifest_id`."""
     asked = {trace_id: hex_id(trace_id) for trace_id in body.trace_ids or ()}
     known = row_ids(caller.workspace_id, set(asked.values()))
     trace_ids = list(dict.fromkeys(known[uid] for uid in asked.values() if uid in known))
     if body.manifest_id and not asked:
         trace_ids = TraceList(caller.workspace_id, TraceFilter(manifest_id=body.manifest_id)).ids()
-    decisions = list(_decide(caller.workspace_id, trace_ids))
-    counts = {str(verdict): sum(d.verdict == verdict for d in decisions) for verdict in TrainingVerdict}
-    return Decisions(decisions, len(decisions), counts, [text for text, uid in asked.items() if uid not in known])
+    _save_verdicts(caller.workspace_id, trace_ids)
+    not_found = [text for text, uid in asked.items() if uid not in known]
+    return StreamingHttpResponse(_reply_parts(trace_ids, not_found), content_type="application/json")
 
 
-def _decide(workspace_id: int, trace_ids: list[int]) -> Iterator[Decision]:
-    for chunk in in_chunks(trace_ids, TRACES_A_TURN):
-        with changing(workspace_id, chunk) as changes:
-            for card in changes:
-                card.save_training_verdict()
-        for card in filter(None, map(changes.get, chunk)):
-            trace, reasons = card.trace, [card.training()[1]]
-            if trace.training_override:
-                reasons.insert(0, f"A person set it to {trace.training_override}, which overrides the rules.")
-            yield Decision(
-                trace.public_id, trace.compat_status, card.quality_avg, rules.mean(card.compatibility), reasons
-            )
+def _save_verdicts(workspace_id: int, trace_ids: list[int]) -> None:
+    """A saved verdict follows later scores, so only the others need writing."""
+    for chunk in storage.in_chunks(trace_ids, TRACES_A_TURN):
+        verdicts = storage.select_in(Trace, ("id", "training_verdict"), workspace_id, "id", chunk)
+        if unsaved := [trace_id for trace_id, verdict in verdicts if not verdict]:
+            with changing(workspace_id, unsaved) as changes:
+                for card in changes:
+                    card.save_training_verdict()
+
+
+def _reply_parts(trace_ids: list[int], not_found: list[str]) -> Iterator[bytes]:
+    """`Decisions` as JSON, a part at a time: a manifest may have millions of traces."""
+    counts = Counter(dict.fromkeys(map(str, TrainingVerdict), 0))
+    yield b'{"decisions":['
+    for chunk in storage.in_chunks(trace_ids):
+        if decisions := _decisions_on(chunk):
+            yield (b"," if counts.total() else b"") + b",".join(map(msgspec.json.encode, decisions))
+            counts.update(decision.verdict for decision in decisions)
+    totals = {"total": counts.total(), "verdict_counts": counts, "not_found": not_found}
+    yield b"]," + msgspec.json.encode(totals).removeprefix(b"{")
+
+
+def _decisions_on(trace_ids: list[int]) -> list[Decision]:
+    """In the order asked for, without traces that have just been deleted."""
+    with storage.snapshot():
+        cards = {card.trace.id: card for card in scorecards(storage.load(Trace, "id", trace_ids))}
+    return [_decision_on(cards[trace_id]) for trace_id in trace_ids if trace_id in cards]
+
+
+def _decision_on(card: Scorecard) -> Decision:
+    trace, compatibility, quality_avg = card.trace, card.compatibility, card.quality_avg
+    reasons = [rules.training_verdict(compatibility, quality_avg, trace.label)[1]]
+    if trace.training_override:
+        reasons.insert(0, f"A person set it to {trace.training_override}, which overrides the rules.")
+    return Decision(trace.public_id, trace.compat_status, quality_avg, rules.mean(compatibility), reasons)

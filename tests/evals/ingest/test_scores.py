@@ -1,3 +1,4 @@
+import json
 from itertools import permutations
 from uuid import uuid4
 
@@ -138,14 +139,19 @@ def test_a_decision_is_saved_and_then_follows_later_scores(api):
 
 
 def test_batch_decision_by_ids_and_by_manifest(api):
+    def decide(**body):
+        return json.loads(api.post("traces/batch-decision", body).getvalue())
+
     manifest_id, unknown = str(uuid4()), str(uuid4())
     good, bad = send(api, scores={"a": 1}, manifest_id=manifest_id), send(api, scores={"a": 0})
-    reply = api.post("traces/batch-decision", {"trace_ids": [good, bad, unknown]}).json()
+    reply = decide(trace_ids=[good, bad, unknown])
     assert reply["verdict_counts"] == {"keep": 1, "repair": 0, "replay": 0, "drop": 1}
     assert (reply["total"], reply["not_found"]) == (2, [unknown])
-    by_manifest = api.post("traces/batch-decision", {"manifest_id": manifest_id}).json()
+    by_manifest = decide(manifest_id=manifest_id)
     assert [decision["trace_id"] for decision in by_manifest["decisions"]] == [good]
-    assert api.post("traces/batch-decision", {}).json()["total"] == 0
+    assert decide()["total"] == 0
+    push(api, good, "custom", a=0)
+    assert [decision["verdict"] for decision in decide(trace_ids=[bad, good])["decisions"]] == ["drop", "drop"]
 
 
 def test_an_annotation_is_stored_and_moves_no_verdict(api):
