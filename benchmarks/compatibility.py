@@ -1,4 +1,4 @@
-"""Times the prompt and routing calls, then compatibility, `batch-decision` and a dataset while ingest goes on.
+"""Times the prompt and routing calls, then datasets, compatibility and `batch-decision` while ingest goes on.
 
 python -m benchmarks.compatibility [--traces N] [--database postgres]
 """
@@ -7,8 +7,10 @@ import argparse
 import statistics
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import count
 
 from benchmarks.measuring import milliseconds
 from tests.manifests_for_tests import MODEL, PROMPT, manifest, tool
@@ -51,24 +53,41 @@ def cpu_seconds(server):
 
 
 @contextmanager
+def repeating(action, pause):
+    """Runs `action` again and again beside the block, and yields the list of its results."""
+    results, stop = [], threading.Event()
+
+    def repeat():
+        while not (results and stop.wait(pause)):
+            results.append(action())
+
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(repeat)
+        try:
+            yield results
+        finally:
+            stop.set()
+    running.result()
+
+
+@contextmanager
 def timed_under_ingest(server, label, manifest_id):
-    waits, stop = [], threading.Event()
+    numbers = count()
 
-    def ingest():
-        while not stop.wait(0.02):
-            trace = trace_of(len(waits), manifest_id, timedelta(0))
-            waits.append(milliseconds(lambda trace=trace: post(server, "traces", trace)))
+    def send_trace():
+        trace = trace_of(next(numbers), manifest_id, timedelta(0))
+        return milliseconds(lambda: post(server, "traces", trace))
 
-    sender = threading.Thread(target=ingest)
     started, cpu = time.perf_counter(), cpu_seconds(server)
-    sender.start()
-    try:
+    with repeating(send_trace, 0.02) as waits, repeating(server.memory_mb, 0.1) as memory:
         yield
-    finally:
-        stop.set()
-        sender.join()
-    took = f"{time.perf_counter() - started:.1f} s ({cpu_seconds(server) - cpu:.1f} s of the server's CPU)"
-    print(f"{label}: {took}. Meanwhile, sending a trace: {spread(waits)}")
+    print(f"{label}: {time.perf_counter() - started:.1f} s ({cpu_seconds(server) - cpu:.1f} s of the server's CPU)")
+    print(f"  Memory of all processes, read every 0.1 s: {max(memory):.0f} MB at the peak")
+    print(f"  Meanwhile, sending a trace: {spread(waits)}")
+
+
+def wait_for_job(server, job_id):
+    wait_for(lambda: server.client.get(f"jobs/{job_id}").json()["state"] == "finished", seconds=600, every=0.2)
 
 
 def time_setup_calls(server):
@@ -84,6 +103,16 @@ def time_setup_calls(server):
         print(f"{label}: {spread([milliseconds(call) for _ in range(CALLS)])}")
 
 
+def time_dataset(server, label, manifest_id):
+    with timed_under_ingest(server, f"A dataset's build and its export, {label}", manifest_id):
+        dataset = post(server, "datasets", {"name": label, "agent_name": "support", "allowed_verdicts": EVERY})["id"]
+        version = post(server, f"datasets/{dataset}/build")
+        wait_for_job(server, version["job_id"])
+        with server.client.stream("GET", f"datasets/{dataset}/versions/{version['id']}/export") as export:
+            rows = sum(part.count(b"\n") for part in export.iter_bytes())
+    print(f"  Rows: {rows:,}")
+
+
 def time_compatibility(server, traces):
     old = register(server, [tool(name, "id") for name in TOOLS])
     for first in range(0, traces, BATCH):
@@ -91,20 +120,13 @@ def time_compatibility(server, traces):
         post(server, "traces/batch", [trace_of(n, old, timedelta(days=30) * (1 - n / traces)) for n in numbers])
     new = register(server, [tool("lookup", "order_id"), *(tool(name, "id") for name in TOOLS[2:])])
 
-    with timed_under_ingest(server, f"Compatibility of {traces:,} traces", new):
-        job = post(server, "agents/support/compatibility")["id"]
-        wait_for(lambda: server.client.get(f"jobs/{job}").json()["state"] == "finished", seconds=600, every=0.2)
-    with timed_under_ingest(server, "batch-decision", new):
+    time_dataset(server, "before any scoring", new)
+    assert not server.client.get("traces?compat_status=keep").json()["traces"], "The next timing needs unscored traces."
+    with timed_under_ingest(server, f"Compatibility of {traces:,} traces, then batch-decision", new):
+        scoring = milliseconds(lambda: wait_for_job(server, post(server, "agents/support/compatibility")["id"]))
         counts = post(server, "traces/batch-decision", {"manifest_id": old})["verdict_counts"]
-    print(f"Verdicts: {counts}")
-
-    with timed_under_ingest(server, "A dataset's build and its export", new):
-        dataset = post(server, "datasets", {"name": "all", "agent_name": "support", "allowed_verdicts": EVERY})["id"]
-        version = post(server, f"datasets/{dataset}/build")
-        wait_for(lambda: server.client.get(f"jobs/{version['job_id']}").json()["state"] == "finished", seconds=600)
-        with server.client.stream("GET", f"datasets/{dataset}/versions/{version['id']}/export") as export:
-            rows = sum(part.count(b"\n") for part in export.iter_bytes())
-    print(f"Rows: {rows:,}. Memory of all processes: {server.memory_mb():.0f} MB")
+    print(f"  Compatibility alone: {scoring / 1000:.1f} s. Verdicts: {counts}")
+    time_dataset(server, "after scoring", new)
 
 
 def main():

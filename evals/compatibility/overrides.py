@@ -19,7 +19,7 @@ def set_override(caller: Caller, trace: Trace, version: Version | None, verdict:
             Override.objects.filter(trace=trace, version=version).delete()
         subject = f"{trace.public_id} for {version.name if version else 'no manifest'}"
         caller.audit(*(("override.set", f"{subject}: {verdict}") if verdict else ("override.cleared", subject)))
-        Scorer(trace.agent).update([trace.id])
+        Scorer(trace.agent).rescore([trace.id])
 
 
 def overrides_of(trace: Trace) -> list[Override]:

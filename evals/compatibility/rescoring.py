@@ -1,7 +1,6 @@
 """Holds all of an agent's traces against its target, as a job."""
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
 from decimal_web.accounts.access import Caller
@@ -15,6 +14,7 @@ from evals.compatibility.targets import target_of, target_version
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
 from traces.agents.models import Agent, Version
+from traces.rows import Position, in_list_order
 
 TRACES_A_STEP = 2000
 
@@ -49,11 +49,10 @@ def rescore_some(job: Job) -> Next:
     scorer = Scorer(agent)
     if scorer.version is None or scorer.version.id != job.data["version_id"]:
         raise Conflict("The agent's target changed, so these scores are no longer wanted.")
-    traces = agent.traces.order_by("-start_us", "-id")
-    if position := job.data.get("position"):
-        traces = traces.filter(Q(start_us__lt=position[0]) | Q(id__lt=position[1]), start_us__lte=position[0])
+    position = Position(*job.data["position"]) if "position" in job.data else None
+    traces = in_list_order(agent.traces.all(), position, older=True)
     rows = list(traces.values_list("start_us", "id")[:TRACES_A_STEP])
-    scorer.update([trace_id for _, trace_id in rows], every_verdict=False)
+    scorer.rescore([trace_id for _, trace_id in rows])
     job.done += len(rows)
     if len(rows) == TRACES_A_STEP:
         job.data["position"], job.total = rows[-1], max(job.total, job.done)
@@ -66,7 +65,7 @@ def rescore_some(job: Job) -> Next:
 def rescore_now(agent: Agent) -> None:
     """For an agent with so few traces that a request can wait for them."""
     scorer = Scorer(agent)
-    scorer.update(list(agent.traces.values_list("id", flat=True)), every_verdict=False)
+    scorer.rescore(list(agent.traces.values_list("id", flat=True)))
     _mark_finished(agent, scorer.version)
 
 

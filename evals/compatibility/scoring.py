@@ -1,100 +1,129 @@
-"""Writes traces' compatibility scores and training verdicts, against their agent's present target."""
+"""Works out traces' compatibility scores and training verdicts, against their agent's present target."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 
 from decimal_web import storage
 from evals.compatibility.models import Override, Target
 from evals.compatibility.parts import Comparison, PartScore, Setup
 from evals.compatibility.targets import target_of, target_version
+from evals.verdicts import rules
 from evals.verdicts.models import Score
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import COMPAT_ENGINE, PASS_MARK, State
 from evals.verdicts.writer import changing
+from traces import record
 from traces.agents.components import merged
-from traces.agents.models import Agent, Version
+from traces.agents.models import Agent, Manifest, Version
 from traces.bodies import read_records
 from traces.models import Trace
 from traces.record import OPEN_STATUSES
 
-TRACES_A_TURN = 125
+TRACES_A_TURN = 250
 _PASSED, _FAILED = State.PASSED.value, State.FAILED.value
+
+SetupKey = tuple[str, str]  # A trace's manifest and version.
+
+
+class Facts(NamedTuple):
+    """The columns of a trace's row that say how to score it."""
+
+    id: int
+    uid: str
+    status: str
+    manifest_uid: str
+    version: str
+    training_override: str
 
 
 class Scorer:
-    """Make one for each step of a job: it holds the target as it was when it was made."""
+    """For one agent's traces. Make one for each step of a job: it holds the target as it was when it was made."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        target = target_of(agent)
-        self.version = target_version(target)
-        self._comparisons: dict[tuple[str, str], Comparison | None] = {}
-        if target.scored_id and target.scored_id != (self.version and self.version.id):
+        self._agent, self._target = agent, target_of(agent)
+        self.version = target_version(self._target)
+        self._comparisons: dict[SetupKey, Comparison | None] = {}
+
+    def rescore(self, trace_ids: Collection[int]) -> None:
+        """Save the traces' scores and verdicts, in short turns. One with no manifest and no override is left alone."""
+        if self._target.scored_id and self._target.scored_id != (self.version and self.version.id):
             with transaction.atomic():  # From here on, the traces are no longer all scored against that one.
-                Target.objects.filter(agent=agent).update(scored=None, finished_at=None)
-
-    def update(self, trace_ids: Collection[int], *, every_verdict: bool = True) -> None:
-        """Bring these traces' scores, overrides and saved training verdicts up to date, in short turns.
-
-        Without `every_verdict`, a trace that has no manifest of its agent's is left without a saved verdict.
-        """
+                Target.objects.filter(agent=self._agent).update(scored=None, finished_at=None)
         for chunk in storage.in_chunks(trace_ids, TRACES_A_TURN):
-            scores = self._scores_of(chunk)
-            # Overrides are few, and Django takes longer to prepare a list of ids than the database to scan a range.
-            overrides = Override.objects.filter(trace_id__gte=min(chunk), trace_id__lte=max(chunk))
-            if not every_verdict:
-                chunk = list({*scores, *set(chunk).intersection(overrides.values_list("trace_id", flat=True))})
-            with changing(self._agent.workspace_id, chunk) as changes:
-                holding = dict(overrides.filter(version=self.version).values_list("trace_id", "verdict"))
+            rows = list(
+                map(Facts._make, storage.select_in(Trace, Facts._fields, self._agent.workspace_id, "id", chunk))
+            )
+            scoring = self._scoring_of(rows)
+            parts = {trace_id: scoring[trace_id](trace) for trace_id, trace in read_records(scoring)}
+            overridden = {row.id for row in rows if row.training_override} | self._overrides_of(chunk).keys()
+            with changing(self._agent.workspace_id, overridden | parts.keys()) as changes:
+                overrides = self._overrides_of(chunk)  # Again, now that nobody else can set one.
                 for card in changes:
-                    if card.trace.agent_id == self._agent.id:
-                        _replace_scores(card, scores.get(card.trace.id, []))
-                        card.trace.training_override = holding.get(card.trace.id, "")
+                    if card.trace.agent_id == self._agent.id:  # Late spans can move a trace to another agent.
+                        _replace_scores(card, parts.get(card.trace.id, []))
+                        card.trace.training_override = overrides.get(card.trace.id, "")
                         card.save_training_verdict()
 
-    def _scores_of(self, trace_ids: list[int]) -> dict[int, list[PartScore]]:
-        columns = ("id", "agent_id", "status", "uid", "manifest_uid", "version")
-        rows = Trace.objects.filter(id__in=trace_ids).values_list(*columns) if self.version else ()
-        held = {
-            trace_id: (uid, comparison)
-            for trace_id, agent_id, status, uid, manifest_uid, version in rows
-            if agent_id == self._agent.id and status not in OPEN_STATUSES
-            if manifest_uid and (comparison := self._comparison(manifest_uid, version))
-        }
-        children = self._child_agents([uid for uid, comparison in held.values() if comparison.subagents])
-        return {key: held[key][1].scores(trace, children.get(trace.id, ())) for key, trace in read_records(held)}
+    def present_verdicts(self, cards: list[Scorecard], records: Mapping[int, record.Trace]) -> list[str]:
+        """The training verdict that each trace would have if it were scored now. Nothing is saved."""
+        scoring, overrides = self._scoring_of([card.trace for card in cards]), self._overrides_of(records)
+        parts = {trace_id: score(records[trace_id]) for trace_id, score in scoring.items()}
+        return [overrides.get(card.trace.id) or _verdict_with(card, parts.get(card.trace.id, [])) for card in cards]
 
-    def _comparison(self, manifest_uid: str, version_name: str) -> Comparison | None:
-        key = (manifest_uid, version_name)
-        if key not in self._comparisons:
-            old = self._setup_run_on(*key)
-            self._comparisons[key] = Comparison(old, _setup_of(self.version)) if old and self.version else None
-        return self._comparisons[key]
+    def _overrides_of(self, trace_ids: Collection[int]) -> dict[int, str]:
+        """Those that hold for the target."""
+        version_id = self.version.id if self.version else None
+        overrides = storage.load(Override, "trace_id", trace_ids)
+        return {override.trace_id: override.verdict for override in overrides if override.version_id == version_id}
 
-    def _setup_run_on(self, manifest_uid: str, version_name: str) -> Setup | None:
-        """A partial manifest can move to a later version, so the version that the trace carries comes first."""
-        agent = self._agent
-        manifest = agent.manifests.filter(workspace_id=agent.workspace_id, uid=manifest_uid).first()
-        if manifest is None:
-            return None
-        carried = agent.versions.filter(workspace_id=agent.workspace_id, name=version_name, kind=Version.Kind.MANIFEST)
-        old = _setup_of(carried.first() or manifest.version)
-        return old if old.is_full_set else old._replace(components=merged(old.components, manifest.components))
+    def _scoring_of(self, rows: Sequence[Facts | Trace]) -> dict[int, Callable[[record.Trace], list[PartScore]]]:
+        """What scores each trace's record. A trace that is open, or has no manifest of its agent's, has nothing."""
+        settled = [row for row in rows if row.manifest_uid and row.status not in OPEN_STATUSES]
+        self._compare({(row.manifest_uid, row.version) for row in settled} - self._comparisons.keys())
+        held = [(row, found) for row in settled if (found := self._comparisons[row.manifest_uid, row.version])]
+        children = self._child_agents([row.uid for row, comparison in held if comparison.subagents])
+        return {row.id: partial(comparison.scores, child_agents=children.get(row.uid, ())) for row, comparison in held}
+
+    def _compare(self, keys: set[SetupKey]) -> None:
+        """All at once, because a tracer whose prompt varies gives each trace a manifest of its own."""
+        self._comparisons |= dict.fromkeys(keys)
+        if not (keys and self.version):
+            return
+        agent, target = self._agent, _setup_of(self.version)
+        owned = Q(agent=agent, workspace_id=agent.workspace_id)
+        uids, names = zip(*keys, strict=True)
+        manifests = {m.uid: m for m in Manifest.objects.filter(owned, uid__in=uids).prefetch_related("version")}
+        carried = {v.name: v for v in Version.objects.filter(owned, name__in=names, kind=Version.Kind.MANIFEST)}
+        for uid, name in keys:
+            if manifest := manifests.get(uid):
+                # A partial manifest can move to a later version, so the version that the trace carries comes first.
+                old = _setup_of(carried.get(name) or manifest.version)
+                if not old.is_full_set:
+                    old = old._replace(components=merged(old.components, manifest.components))
+                self._comparisons[uid, name] = Comparison(old, target)
 
     def _child_agents(self, uids: list[str]) -> dict[str, set[str]]:
-        children = Trace.objects.filter(workspace_id=self._agent.workspace_id, parent_uid__in=uids).exclude(
-            parent_uid=""
-        )
         names = defaultdict(set)
-        for parent_uid, name in children.values_list("parent_uid", "agent__name"):
-            names[parent_uid].add(name)
+        if uids:
+            children = Trace.objects.filter(workspace_id=self._agent.workspace_id, parent_uid__in=uids)
+            for parent_uid, name in children.exclude(parent_uid="").values_list("parent_uid", "agent__name"):
+                names[parent_uid].add(name)
         return names
 
 
 def _setup_of(version: Version) -> Setup:
     return Setup(version.name, version.components, version.is_closed_world)
+
+
+def _verdict_with(card: Scorecard, parts: list[PartScore]) -> str:
+    from_elsewhere = [s.score for s in card.scores.values() if not s.area and s.source != COMPAT_ENGINE]
+    values = [value for value in from_elsewhere if value is not None] + [part.score for part in parts]
+    return rules.training_verdict(values, card.quality_avg, card.trace.label)[0]
 
 
 def _replace_scores(card: Scorecard, parts: list[PartScore]) -> None:

@@ -29,7 +29,7 @@ def rows_of_traces(traces: Sequence[Trace]) -> list[Row]:
 
 def add_rows(dataset: Dataset, rows: Sequence[Row]) -> None:
     """A row replaces an earlier one of its id."""
-    values = [(dataset.id, without_nul(shorten(row.case_id, NAME_LENGTH)), row.digest, row.packed()) for row in rows]
+    values = [(dataset.id, without_nul(shorten(row.case_id, NAME_LENGTH)), row.digest, row.lines) for row in rows]
     for chunk in storage.in_chunks(values):
         with storage.workspace_turn(dataset.workspace_id):
             storage.upsert(AddedRow, ("dataset_id", "case_id"), ("digest", "lines"), chunk)

@@ -23,7 +23,6 @@ from evals.datasets.models import Dataset, DatasetVersion
 from evals.datasets.rows import Row, Shape, row_of_case
 from evals.datasets.selection import AnyVerdict, Rule, Tally
 from evals.runs.case_files import read_cases
-from evals.verdicts.terms import TrainingVerdict, Verdict
 from traces.rows import find_trace
 
 MOST_ADDED = 500
@@ -231,9 +230,9 @@ def build(dataset: Dataset, request: BuildRequest, seconds: float) -> DatasetVer
     if request.allowed_verdicts is not None:
         rule.allowed_verdicts = request.allowed_verdicts
     if asked := filters.pop("eval_verdict", None):
-        verdicts = convert({"allowed_verdicts": asked if isinstance(asked, list) else [asked]}, Rule)
-        replaced = {verdict for axis in (Verdict, TrainingVerdict) if verdicts.allowed(list(axis)) for verdict in axis}
-        rule.allowed_verdicts = [v for v in rule.allowed_verdicts if v not in replaced] + verdicts.allowed_verdicts
+        new = convert({"allowed_verdicts": asked if isinstance(asked, list) else [asked]}, Rule)
+        eval_verdicts = new.eval_verdicts or rule.eval_verdicts
+        rule.allowed_verdicts = eval_verdicts + (new.training_verdicts or rule.training_verdicts)
     rule.filters = rule.filters | filters
     version = builds.start_build(dataset, rule)
     if version.job:

@@ -14,7 +14,7 @@ from evals.datasets.selection import Rule, Tally, select
 from evals.verdicts.listing import TraceList
 from traces.models import Trace
 
-STEP = 500
+STEP = 1000
 PREVIEWED = 500
 
 
@@ -62,21 +62,21 @@ def build_step(job: Job) -> Next:
     rows: Sequence[tuple[Row, Trace | None]] = []
     if added := list(by_hand.filter(id__gt=position.get("added", 0)).order_by("id")[:STEP]):
         position["added"] = added[-1].id
-        rows = [(Row(a.case_id, a.digest, line_of(a.lines, "cases"), line_of(a.lines, "chat")), None) for a in added]
+        rows = [(Row(a.case_id, a.digest, bytes(a.lines), bool(line_of(a.lines, "chat"))), None) for a in added]
     elif rule.agent_name:
         traces, position["cursor"] = TraceList(job.workspace_id, rule.scope()).page(STEP, position.get("cursor"))
-        taken = set(by_hand.filter(case_id__in=[t.public_id for t in traces]).values_list("case_id", flat=True))
-        rows = list(select(rule, [trace for trace in traces if trace.public_id not in taken], tally))
+        if tally.added_by_hand:
+            taken = set(by_hand.filter(case_id__in=[t.public_id for t in traces]).values_list("case_id", flat=True))
+            traces = [trace for trace in traces if trace.public_id not in taken]
+        rows = select(rule, traces, tally)
     ready = not added and not position.get("cursor")
-    packed = [row.packed() for row, _ in rows]
 
     with storage.workspace_turn(job.workspace_id):
         mine = DatasetVersion.objects.filter(id=version.id, is_ready=False)
         if list(mine.values_list("position", flat=True)) != [version.position]:  # Deleted, or moved on by another.
             return Next.MORE
         seen = set(version.rows.filter(digest__in=[row.digest for row, _ in rows]).values_list("digest", flat=True))
-        offered = zip(rows, packed, strict=True)
-        fresh = [(version.id, row.digest, lines) for (row, trace), lines in offered if tally.take(row, trace, seen)]
+        fresh = [(version.id, row.digest, row.lines) for row, trace in rows if tally.take(row, trace, seen)]
         storage.insert(VersionRow, ("version_id", "digest", "lines"), fresh)
         mine.update(tally=msgspec.to_builtins(tally), position=position, is_ready=ready)
     job.done = tally.row_count + sum(tally.left_out.values())

@@ -16,23 +16,23 @@ from traces.record import Message, ToolCall, Trace
 
 Shape = Literal["cases", "chat"]
 Json = dict[str, Any]
+# In ASCII, because the client also splits lines at U+2028.
+_ASCII_JSON = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 
 
 class Row(NamedTuple):
     case_id: str
     digest: str  # Of its content, so that exact duplicates have the same.
-    case: bytes
-    chat: bytes  # Empty when the row has no answer to learn from.
+    lines: bytes  # Its line as a case and then as a chat, compressed.
+    has_chat: bool  # False when it has no answer to learn from.
 
     @classmethod
     def of(cls, case: Json, messages: list[Json]) -> Self:
         content = msgspec.json.encode([case | {"id": None}, messages])
         digest = blake2b(content, digest_size=16).hexdigest()
         case = {"id": digest} | case
-        return cls(case["id"], digest, _line(case), _line({"messages": messages}) if messages else b"")
-
-    def packed(self) -> bytes:
-        return bodies.compress(self.case + self.chat)
+        lines = _line(case) + (_line({"messages": messages}) if messages else b"")
+        return cls(case["id"], digest, bodies.compress(lines), bool(messages))
 
 
 def line_of(packed: bytes | memoryview, shape: Shape) -> bytes:
@@ -63,8 +63,7 @@ def row_of_case(script: Script) -> Row:
 
 
 def _line(value: Json) -> bytes:
-    """In ASCII, because the client also splits lines at U+2028."""
-    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+    return _ASCII_JSON.encode(value).encode() + b"\n"
 
 
 def _said(role: str, content: str) -> Json:
@@ -107,6 +106,8 @@ def _tool_messages(trace: Trace) -> Iterator[Json]:
 
 def _own_tool_calls(trace: Trace) -> list[ToolCall]:
     """Without those made inside another, such as a sub-agent's: the agent itself cannot make them."""
+    if len(trace.tool_calls) < 2:
+        return trace.tool_calls
     inside = spans_below(trace.spans, [call.span_id for call in trace.tool_calls if call.span_id])
     return [call for call in trace.tool_calls if call.span_id not in inside]
 

@@ -1,7 +1,6 @@
 """Which of an agent's traces a dataset takes, and why it leaves the others out."""
 
-from collections.abc import Collection, Iterator
-from operator import attrgetter
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -12,12 +11,17 @@ from decimal_web.text import Name, as_text, convert
 from evals.compatibility.scoring import Scorer
 from evals.datasets.rows import Row, row_of_trace
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import Annotation, Score
+from evals.verdicts.models import Annotation
+from evals.verdicts.scorecard import Scorecard, scorecards
 from evals.verdicts.terms import AREA_BITS, Area, State, TrainingVerdict, Verdict
 from traces.bodies import read_records
 from traces.models import Trace
+from traces.record import Trace as Record
 
+RECORDS_HELD = 100
 AnyVerdict = Literal["pass", "fail", "review", "keep", "repair", "replay", "drop"]
+_EVAL_VERDICTS = frozenset(Verdict)
+_GOOD_VERDICTS = frozenset({Verdict.PASS, TrainingVerdict.KEEP})
 LEFT_OUT = {
     "verdict": "another verdict",
     "evaluation": "evaluation traces",
@@ -48,8 +52,13 @@ class Rule(msgspec.Struct, kw_only=True):
         wanted: TraceFilter = convert(self.filters, TraceFilter, strict=False)
         return wanted.but(agent_name=self.agent_name)
 
-    def allowed(self, axis: Collection[str]) -> set[str]:
-        return set(axis).intersection(self.allowed_verdicts)
+    @property
+    def eval_verdicts(self) -> list[AnyVerdict]:
+        return [verdict for verdict in self.allowed_verdicts if verdict in _EVAL_VERDICTS]
+
+    @property
+    def training_verdicts(self) -> list[AnyVerdict]:
+        return [verdict for verdict in self.allowed_verdicts if verdict not in _EVAL_VERDICTS]
 
 
 class Tally(msgspec.Struct):
@@ -66,7 +75,7 @@ class Tally(msgspec.Struct):
             return False
         seen.add(row.digest)
         self.row_count += 1
-        self.chat_row_count += bool(row.chat)
+        self.chat_row_count += row.has_chat
         self.added_by_hand += trace is None
         self.never_graded += trace is not None and not trace.verdict
         return True
@@ -79,28 +88,28 @@ class Tally(msgspec.Struct):
         return [(self.left_out[cause], words) for cause, words in LEFT_OUT.items() if cause in self.left_out]
 
 
-def select(rule: Rule, traces: list[Trace], tally: Tally) -> Iterator[tuple[Row, Trace]]:
-    """The rows for those of one agent's `traces` that the rule admits. The others are counted in `tally`."""
-    ids = [trace.id for trace in traces]
-    if traces and rule.allowed(list(TrainingVerdict)):
-        Scorer(traces[0].agent).update(ids)
-        traces = sorted(storage.load(Trace, "id", ids), key=attrgetter("start_us", "id"), reverse=True)
-    waiting = set(Score.objects.filter(trace_id__in=ids, state=State.WAITING).values_list("trace_id", flat=True))
-    admitted = {}
-    for trace in traces:
-        if cause := _cause_for_leaving_out(rule, trace, trace.id in waiting):
+def select(rule: Rule, traces: list[Trace], tally: Tally) -> list[tuple[Row, Trace]]:
+    """The rows for those of one agent's `traces` that the rule admits, in their order. `tally` counts the others."""
+    candidates = []
+    for card in scorecards(traces):
+        if cause := _cause_in_row(rule, card):
             tally.leave(cause)
         else:
-            admitted[trace.id] = trace
-    corrections, rows = corrections_of(admitted), {}
-    for trace_id, record in read_records(admitted):
-        if not record.input.strip():
-            tally.leave("no_input")
-        elif record.output_cut and trace_id not in corrections and _must_be_sound(rule, admitted[trace_id]):
-            tally.leave("cut")
-        else:
-            rows[trace_id] = row_of_trace(record, corrections.get(trace_id, ""))
-    return ((rows[trace_id], trace) for trace_id, trace in admitted.items() if trace_id in rows)
+            candidates.append(card)
+    if not candidates:
+        return []
+    scorer, corrections = Scorer(traces[0].agent), corrections_of([card.trace.id for card in candidates])
+    rows = []
+    for chunk in storage.in_chunks(candidates, RECORDS_HELD):
+        records = dict(read_records([card.trace.id for card in chunk]))
+        cards = [card for card in chunk if card.trace.id in records]  # The others have just been deleted.
+        for card, training_verdict in zip(cards, scorer.present_verdicts(cards, records), strict=True):
+            trace, record, correction = card.trace, records[card.trace.id], corrections.get(card.trace.id, "")
+            if cause := _cause_in_record(rule, trace, record, training_verdict, is_corrected=bool(correction)):
+                tally.leave(cause)
+            else:
+                rows.append((row_of_trace(record, correction), trace))
+    return rows
 
 
 def corrections_of(trace_ids: Collection[int]) -> dict[int, str]:
@@ -111,22 +120,27 @@ def corrections_of(trace_ids: Collection[int]) -> dict[int, str]:
     }
 
 
-def _cause_for_leaving_out(rule: Rule, trace: Trace, waiting: bool) -> str | None:
+def _cause_in_row(rule: Rule, card: Scorecard) -> str | None:
+    """A cause for leaving the trace out that shows before its record is read."""
+    trace = card.trace
     if trace.is_evaluation and not rule.include_evaluation and rule.filters.get("kind") != "evaluation":
         return "evaluation"
-    if trace.is_open or (waiting and not trace.label):
+    if trace.is_open or (not trace.label and State.WAITING in [score.state for score in card.scores.values()]):
         return "unfinished"
-    for axis, verdict in ((Verdict, trace.verdict), (TrainingVerdict, trace.compat_status)):
-        if (allowed := rule.allowed(list(axis))) and verdict not in allowed:
-            return "verdict"
-    doubts = {
-        "errored": trace.status == "error",
-        "disputed": trace.disputed,
-        "unsafe": trace.areas_failed & AREA_BITS[Area.SAFETY],
-    }
-    return next((cause for cause, holds in doubts.items() if holds and _must_be_sound(rule, trace)), None)
+    return "verdict" if trace.verdict not in rule.allowed_verdicts and rule.eval_verdicts else None
 
 
-def _must_be_sound(rule: Rule, trace: Trace) -> bool:
-    good = rule.allowed((Verdict.PASS, TrainingVerdict.KEEP))
-    return not rule.include_doubtful and (trace.verdict in good or trace.compat_status in good)
+def _cause_in_record(rule: Rule, trace: Trace, record: Record, training_verdict: str, is_corrected: bool) -> str | None:
+    if training_verdict not in rule.allowed_verdicts and rule.training_verdicts:
+        return "verdict"
+    promised_good = not _GOOD_VERDICTS.intersection((trace.verdict, training_verdict)).isdisjoint(rule.allowed_verdicts)
+    if promised_good and not rule.include_doubtful:
+        if trace.status == "error":
+            return "errored"
+        if trace.disputed:
+            return "disputed"
+        if trace.areas_failed & AREA_BITS[Area.SAFETY]:
+            return "unsafe"
+        if record.output_cut and not is_corrected:
+            return "cut"
+    return None if record.input.strip() else "no_input"

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
 
 from evals.datasets import builds
+from tests.manifests_for_tests import register, run, tool
 from tests.traces_for_tests import push, recorded_runs, sdk_sample, send, sent_trace
 
 
@@ -62,6 +63,26 @@ def test_a_build_says_what_it_left_out_and_why(api, traces):
     version = api.post(f"datasets/{create(api, agent_name='support')}/build").json()
     causes = ("verdict", "evaluation", "unfinished", "errored", "disputed", "unsafe", "cut", "no_input", "duplicate")
     assert (version["left_out"], version["never_graded"]) == (dict.fromkeys(causes, 1), 1)
+
+
+def test_a_build_goes_by_the_present_target_and_changes_no_trace(api):
+    first = register(api, tools=[tool("lookup", "id"), tool("refund")])
+    plain, repaired, dropped, overridden, pushed = (
+        run(api, first, *tools, user_input_preview=str(number))
+        for number, tools in enumerate([[], ["lookup"], ["refund"], ["refund"], []])
+    )
+    api.post("traces/batch-decision", {"manifest_id": first})
+    register(api, tools=[tool("lookup", "order_id")])
+    api.patch(f"traces/{overridden}/compatibility", {"override_verdict": "keep"})
+    score = {"name": "fit", "score": 0.1, "category": "compatibility"}
+    api.post(f"traces/{pushed}/eval-scores", {"source": "mine", "scores": [score]})
+
+    dataset_id = create(api, agent_name="support")
+    expected = {"keep": {plain, overridden}, "repair": {repaired}, "replay": {pushed}, "drop": {dropped}}
+    for verdict, ids in expected.items():
+        version = api.post(f"datasets/{dataset_id}/build", {"allowed_verdicts": [verdict]}).json()
+        assert {row["id"] for row in rows(api, dataset_id, version)} == ids
+    assert api.get(f"traces/{dropped}").json()["compat_status"] == "keep"
 
 
 def test_the_clients_verdict_filter_replaces_its_own_axis(api, traces):
