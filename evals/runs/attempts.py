@@ -1,7 +1,9 @@
 """Takes the runner's attempts, and holds each against its expectations again whenever its trace changes."""
 
 import secrets
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from operator import itemgetter
 
 import msgspec
 
@@ -24,6 +26,7 @@ from traces import record
 from traces.bodies import read_records
 from traces.formats.otlp.pieces import Pieces
 from traces.models import Trace
+from traces.rows import row_ids
 
 BATCH = 100
 SCORE_NAME = "expectations"
@@ -42,13 +45,13 @@ def add_attempts(run: Run, attempts: list[Attempt]) -> int:
     """Returns how many were new. One that did not reach the agent gets no trace, so that no evaluator blames it."""
     _require_going(run)
     findings = masked_structs(run.workspace_id, list(map(findings_from_replies, attempts)), Findings)
+    masked = masked_structs(run.workspace_id, attempts, Attempt)
     by_uid, cases = {}, []
-    for sent, attempt, final in zip(
-        attempts, masked_structs(run.workspace_id, attempts, Attempt), findings, strict=True
-    ):
+    for sent, attempt, final in zip(attempts, masked, findings, strict=True):
         if attempt.trace_id not in by_uid:
             by_uid[attempt.trace_id] = attempt
-            case = store.new_case(attempt.trace_id, store.case_key(sent.name), _result(attempt, None, final))
+            result = check_attempt(attempt, [[] for _ in attempt.replies], final)
+            case = store.new_case(attempt.trace_id, store.case_key(sent.name), result)
             case.row.due, case.row.joined = True, False
             cases.append(case._replace(attempt=msgspec.json.encode(attempt), findings=msgspec.json.encode(final)))
     with storage.workspace_turn(run.workspace_id):
@@ -72,6 +75,12 @@ def follow_scores(cards: Sequence[Scorecard]) -> bool:
     return any(case.due for case in cases)
 
 
+def follow_children(workspace_id: int, parent_uids: Collection[str]) -> None:
+    """The runner's cases with these traces have new children, so they become due."""
+    parents = row_ids(workspace_id, parent_uids).values()
+    Case.objects.filter(trace_id__in=list(parents), joined__isnull=False).update(due=True, scoring=True)
+
+
 def check_due_cases() -> bool:
     due = Case.objects.filter(due=True).order_by("id")
     workspace_id = due.values_list("run__workspace_id", flat=True).first()
@@ -80,10 +89,10 @@ def check_due_cases() -> bool:
     with storage.workspace_turn(workspace_id):
         cases = list(due.filter(run__workspace_id=workspace_id).select_related("body")[:BATCH])
         trace_ids = [case.trace_id for case in cases if case.trace_id]
-        records = dict(read_records(trace_ids))
+        records, children = dict(read_records(trace_ids)), _children(workspace_id, [case.uid for case in cases])
         with changing(workspace_id, trace_ids) as changes:
             for case in cases:
-                result = _check_again(case, records.get(case.trace_id or 0))
+                result = _check_again(case, records.get(case.trace_id or 0), children[case.uid])
                 if card := changes.get(case.trace_id or 0):
                     _put_own_score(card, None if case.awaits_judge else result)
         for case in cases:
@@ -113,16 +122,21 @@ def _require_reserved(run: Run, uids: list[str]) -> None:
         raise Invalid(f"The `trace_id` {stray} was not reserved. Get ids from runs/{run.id}/trace-ids.")
 
 
-def _result(attempt: Attempt, trace: record.Trace | None, final: Findings) -> CaseResult:
-    return check_attempt(attempt, tools_by_turn(attempt.replies, trace), final)
+def _children(workspace_id: int, uids: list[str]) -> dict[str, list[record.Trace]]:
+    """What the client's own tracers sent for these cases, by the case's uid."""
+    rows = Trace.objects.filter(workspace_id=workspace_id, parent_uid__in=uids).exclude(parent_uid="")
+    children = defaultdict(list)
+    for _, child in sorted(read_records(list(rows.values_list("id", flat=True))), key=itemgetter(0)):
+        children[child.parent_id].append(child)
+    return children
 
 
-def _check_again(case: Case, trace: record.Trace | None) -> CaseResult:
+def _check_again(case: Case, trace: record.Trace | None, children: list[record.Trace]) -> CaseResult:
     attempt, final = read_attempt(case.body)
-    result = _result(attempt, trace, final)
+    result = check_attempt(attempt, tools_by_turn(attempt.replies, trace, children), final)
     store.set_result(case, result)
     case.body.result = msgspec.json.encode(result)
-    case.joined = trace is not None and has_agent_spans(trace)
+    case.joined = bool(children) or (trace is not None and has_agent_spans(trace))
     case.awaits_judge = bool(open_criteria(result, final))
     return result
 

@@ -9,6 +9,7 @@ from decimal_web.accounts.models import Workspace
 from decimal_web.clock import MINUTE
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
+from evals.runs.attempts import follow_children
 from evals.runs.models import Bookmark, Case, Run
 from evals.runs.results import CaseOutcome, CaseResult
 from evals.runs.store import (
@@ -70,8 +71,9 @@ def _advance(workspace_id: int) -> bool:
         ids = _evaluation_ids(workspace_id, last, until)
         if len(ids) > BATCH:
             ids, until = ids[:BATCH], ids[BATCH - 1]
-        rows = Trace.objects.filter(id__in=ids, parent_uid="").select_related("agent")
-        _group(workspace_id, list(rows.order_by("id")))
+        rows = Trace.objects.filter(id__in=ids).select_related("agent").order_by("id")
+        _group(workspace_id, [row for row in rows if not row.parent_uid])
+        follow_children(workspace_id, {row.parent_uid for row in rows if row.parent_uid})
         Bookmark.objects.update_or_create(workspace_id=workspace_id, defaults={"last_trace": max(last, until)})
     return until < top
 

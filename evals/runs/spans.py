@@ -1,13 +1,14 @@
 """The spans that stand for one of the runner's attempts, and what the agent's own spans add to them."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 
 from decimal_web.text import as_text
 from evals.runs.expectations import AgentReply, Attempt
 from evals.runs.results import UsedTool
 from evals.runs.store import digest
 from traces.formats.otlp.conventions.runs import SCOPE
-from traces.record import Span, Trace
+from traces.record import Span, ToolCall, Trace
 
 
 def spans_of(attempt: Attempt) -> list[Span]:
@@ -39,9 +40,14 @@ def has_agent_spans(trace: Trace) -> bool:
     return any(span.scope != SCOPE for span in trace.spans)
 
 
-def tools_by_turn(replies: Sequence[AgentReply], trace: Trace | None) -> list[list[UsedTool]]:
-    """The trace's tool calls, each under the turn whose span it descends from."""
+def tools_by_turn(
+    replies: Sequence[AgentReply], trace: Trace | None, children: Iterable[Trace]
+) -> list[list[UsedTool]]:
+    """The trace's tool calls go to the turn whose span they descend from, and a child's to the one it began in."""
     tools: list[list[UsedTool]] = [[] for _ in replies]
+    starts = [reply.start_us for reply in replies]
+    for child in children:
+        tools[max(0, bisect_right(starts, child.start_us or 0) - 1)] += map(_used, child.tool_calls)
     if trace is None:
         return tools
     turn_of = {reply.span_id: index for index, reply in enumerate(replies)}
@@ -56,8 +62,12 @@ def tools_by_turn(replies: Sequence[AgentReply], trace: Trace | None) -> list[li
         while span_id not in turn_of and span_id in parents and span_id not in climbed:
             climbed.add(span_id)
             span_id = parents[span_id]
-        tools[turn_of.get(span_id, -1)].append(UsedTool(call.name, call.args, call.result, call.id))
+        tools[turn_of.get(span_id, -1)].append(_used(call))
     return tools
+
+
+def _used(call: ToolCall) -> UsedTool:
+    return UsedTool(call.name, call.args, call.result, call.id)
 
 
 def _tool_spans(reply: AgentReply) -> Iterator[Span]:

@@ -16,15 +16,14 @@ from evals.verdicts.writer import evaluation_traces_changed
 
 @loop(every=1)
 def keep_runs() -> bool:
-    return any([check_due_cases(), consult_judge(), group_new_traces()])
+    return any([group_new_traces(), check_due_cases(), consult_judge()])
 
 
 @loop(every=600)
 def expire_runs() -> bool:
     """Retention deletes traces with their cases. What is left of an old run holds text too."""
-    for workspace_id, days in DataPolicy.objects.exclude(retention_days=None).values_list(
-        "workspace", "retention_days"
-    ):
+    policies = DataPolicy.objects.exclude(retention_days=None)
+    for workspace_id, days in policies.values_list("workspace", "retention_days"):
         old = Run.objects.filter(workspace_id=workspace_id, updated_us__lt=now_us() - (days or 0) * DAY)
         if run := old.order_by("id").first():
             delete_run(run)

@@ -14,7 +14,15 @@ from traces.formats.redaction import redacted
 from traces.formats.sdk_texts import read_texts
 from traces.formats.sdk_tools import FAILED_STATUSES, read_tool_calls
 from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentTrace
-from traces.formats.values import check_trace_limits, hex_id, not_a_score, read_name, read_score, read_time
+from traces.formats.values import (
+    case_trace_id,
+    check_trace_limits,
+    hex_id,
+    not_a_score,
+    read_name,
+    read_score,
+    read_time,
+)
 from traces.record import (
     DEFAULT_ENVIRONMENT,
     UNKNOWN_AGENT,
@@ -71,6 +79,9 @@ def read_trace(value: Any) -> Trace:
         metadata=metadata,
         sent={name: field for name, field in value.items() if name not in _HELD_BY_THE_RECORD},
     )
+    # The client takes no traceparent, and its OpenAI Agents tracer takes a parent but no session.
+    if case_id := case_trace_id(sent.session_id) or case_trace_id(sent.parent_trace_id):
+        trace.source_type, trace.parent_id = "evaluation", trace.parent_id or case_id
     _read_steps(trace, sent, value.get("llm_calls") or [])
     read_texts(trace, sent, is_redacted=value is not as_sent)
     if trace.status == "error" and not trace.error:

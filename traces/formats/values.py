@@ -10,6 +10,7 @@ from decimal_web.limits import MIB, NAME_LENGTH, SCORES_PER_TRACE, SPANS_PER_TRA
 from decimal_web.text import as_text, shorten
 
 LATEST_US = to_us(datetime(2200, 1, 1, tzinfo=UTC))
+RUN_SESSION = "decimal-run-"  # With the id of a case's trace, the session that `decimal-web run` gives to an agent.
 
 
 def hex_id(text: str | None) -> str:
@@ -18,6 +19,11 @@ def hex_id(text: str | None) -> str:
         return UUID(text).hex if text else ""
     except ValueError:
         return ""
+
+
+def case_trace_id(session_id: str | None) -> str:
+    """The id of the trace that a run's session is named after, or nothing for any other session."""
+    return hex_id(session_id.removeprefix(RUN_SESSION)) if session_id and session_id.startswith(RUN_SESSION) else ""
 
 
 def read_time(text: str | None, field: str) -> int | None:

@@ -43,8 +43,8 @@ def run_summary(run: RunDetail) -> Iterator[str]:
         yield f"Cases still being scored, whose outcome may change: {run.scoring:,}."
     if run.joined == 0 and run.cases["errored"] < run.total:
         yield (
-            "None of the agent's own spans joined the run. If it is traced with OpenTelemetry, have it continue the "
-            "traceparent that it is given; until then, its traces of these cases count as production."
+            "None of the agent's own spans joined the run. If it is traced, have it continue the traceparent that it "
+            "is given, or pass its session_id to the decimalai client. Until then, its traces count as production."
         )
     elif run.joined:
         yield f"The agent's own spans joined {run.joined:,} of {run.total:,} cases."

@@ -19,6 +19,7 @@ from evals.runs.cases import Script
 from evals.runs.cli.agents import AgentCaller, read_reply
 from evals.runs.cli.server import Server
 from evals.runs.expectations import AgentReply, Attempt, Match
+from traces.formats.values import RUN_SESSION
 
 BATCH_CASES = 200
 BATCH_BYTES = 4 * MIB
@@ -69,9 +70,8 @@ class Runner:
         trace_ids: list[str] = []
         while (missing := len(planned) - len(trace_ids)) > 0:
             wanted = shapes.TraceReservation(min(missing, shapes.MOST_AT_ONCE))
-            trace_ids += self.server.call(
-                "POST", f"runs/{self.run_id}/trace-ids", wanted, shapes.ReservedTraces
-            ).trace_ids
+            reserved = self.server.call("POST", f"runs/{self.run_id}/trace-ids", wanted, shapes.ReservedTraces)
+            trace_ids += reserved.trace_ids
         done: queue.SimpleQueue[Future[Attempt]] = queue.SimpleQueue()
         pool = ThreadPoolExecutor(self.concurrency)
         try:
@@ -120,7 +120,7 @@ class Runner:
             request = {
                 "input": turn.input,
                 "messages": messages,
-                "session_id": trace_id,
+                "session_id": RUN_SESSION + trace_id,
                 "context": case.script.context,
             }
             replies.append(self._reply(msgspec.json.encode(request) if self.as_json else turn.input.encode(), trace_id))
