@@ -101,13 +101,9 @@ def _end_pass(job: Job, progress: Progress) -> Next:
 @loop(every=60)
 def tidy_uploads() -> bool:
     """A file's content goes once it has been imported, and all of it after a day."""
-    running = set(
-        Job.objects.filter(id__in=[key[0] for key in list(_passes)], state=Job.State.RUNNING).values_list(
-            "id", flat=True
-        )
-    )
-    for key in [key for key in list(_passes) if key[0] not in running]:
-        _passes.pop(key, None)
+    for key in list(_passes):
+        if not Job.objects.filter(id=key[0], state=Job.State.RUNNING).exists():
+            _passes.pop(key, None)
     for upload in Upload.objects.filter(has_content=True, job__state=Job.State.FINISHED).select_related("job"):
         if upload.job and upload.job.data["judge"] is not None:
             discard_content(upload)

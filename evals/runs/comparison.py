@@ -8,7 +8,8 @@ from operator import attrgetter
 
 import msgspec
 
-from evals.runs.figures import FAILED, PASSED, WORST_FIRST, CaseRow, RunCheck, RunFigures, cases_by_id
+from evals.runs.counts import FAILED, PASSED
+from evals.runs.figures import WORST_FIRST, CaseRow, RunCheck, RunFigures, cases_by_id
 from evals.runs.models import Case
 from evals.runs.paired import case_difference, paired_test
 from evals.verdicts.terms import State

@@ -1,27 +1,23 @@
-"""A run's figures and lists, from one pass over its cases' narrow rows."""
+"""A run's figures, from one pass over its cases' narrow rows."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import starmap
 from operator import attrgetter
-from typing import Annotated, Any, Literal
 from urllib.parse import urlencode
 
 import msgspec
 from django.db import connection
-from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 
+from evals.runs.counts import FAILED, PASSED, RunCounts, pass_rate
 from evals.runs.facts import OWN, CheckState, Facts, read_facts, read_grades
-from evals.runs.kinds import ending_meaning, failure_meaning, is_setup_failure
+from evals.runs.kinds import failure_meaning, is_setup_failure, trouble_title
 from evals.runs.models import Case, Run
 from evals.runs.results import CaseOutcome
-from evals.verdicts.filters import Text
-from evals.verdicts.rates import Rate, wilson
 from evals.verdicts.terms import SOURCE_LABELS, State
 
-PASSED, FAILED = CaseOutcome.PASSED.value, CaseOutcome.FAILED.value
 WORST_FIRST = {FAILED: 0, CaseOutcome.ERRORED.value: 1, CaseOutcome.SKIPPED.value: 2, PASSED: 3}
 
 
@@ -38,14 +34,6 @@ class CaseRow(msgspec.Struct, gc=False):
     @property
     def checks(self) -> tuple[CheckState, ...]:
         return read_facts(self.facts).checks + read_grades(self.grades)
-
-
-class RunCounts(msgspec.Struct):
-    """`cases` counts each attempt. While `scoring` is above 0, that many may still change."""
-
-    cases: dict[str, int]
-    pass_rate: Rate
-    scoring: int
 
 
 class RunSummary(msgspec.Struct):
@@ -90,46 +78,7 @@ class RunFailureGroup(msgspec.Struct):
     @property
     def heading(self) -> str:
         """Such as "turn 2: missing tool call, 7 cases"."""
-        return f"{_trouble(self.kind, self.turn)}, {self.cases:,} case{pluralize(self.cases)}"
-
-
-class CaseFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
-    outcome: CaseOutcome | None = None
-    kind: Annotated[Text | None, msgspec.Meta(description="Cases with this kind of failure.")] = None
-    turn: Annotated[int, msgspec.Meta(ge=0, le=2 * 10**9, description="The turn of `kind`, from 1.")] | None = None
-    ending: Text | None = None
-    check: Annotated[Text | None, msgspec.Meta(description="Cases on which this check had `result`.")] = None
-    source: Text = OWN
-    result: Literal["passed", "failed", "unscored"] = "failed"
-    flaky: bool = False
-
-    @property
-    def description(self) -> str:
-        trouble = self.kind and _trouble(self.kind, self.turn)
-        ending = self.ending and f"ending: {ending_meaning(self.ending).title}"
-        check = self.check and f"{self.check} {self.result}"
-        return ", ".join(filter(None, [self.outcome, trouble, ending, check, "flaky" * self.flaky]))
-
-
-def pass_rate(passed: int, failed: int, distinct: int) -> Rate:
-    """The interval is that of the number of distinct cases, since repeats of one are not independent."""
-    total = passed + failed
-    return Rate(passed, total, passed / total, *wilson(passed / total, distinct)) if total else Rate(0, 0)
-
-
-def counts_of_runs(run_ids: Collection[int]) -> dict[int, RunCounts]:
-    """For a list of runs, in one query."""
-    counts = {str(outcome): Count("key", filter=Q(outcome=outcome)) for outcome in CaseOutcome}
-    distinct = Count("key", filter=Q(outcome__in=(PASSED, FAILED)), distinct=True)
-    by_run = Case.objects.filter(run_id__in=run_ids).values("run_id")
-    rows: Iterable[Any] = by_run.annotate(**counts, distinct=distinct, owed=Count("key", filter=Q(scoring=True)))
-    found = {
-        row["run_id"]: RunCounts(
-            {name: row[name] for name in counts}, pass_rate(row[PASSED], row[FAILED], row["distinct"]), row["owed"]
-        )
-        for row in rows
-    }
-    return {key: found.get(key) or RunCounts(dict.fromkeys(counts, 0), Rate(0, 0), 0) for key in run_ids}
+        return f"{trouble_title(self.kind, self.turn)}, {self.cases:,} case{pluralize(self.cases)}"
 
 
 class RunFigures:
@@ -207,23 +156,6 @@ class RunFigures:
         joined = [row.joined for row in self.rows if row.joined is not None]
         return sum(joined) if joined else None
 
-    def matching(self, wanted: CaseFilter) -> list[CaseRow]:
-        """The worst first."""
-        rows = self.rows
-        if wanted.outcome:
-            rows = [row for row in rows if row.outcome == wanted.outcome]
-        if wanted.kind or wanted.ending:
-            texts = {text for text in {row.facts for row in rows} if _has_trouble(read_facts(text), wanted)}
-            rows = [row for row in rows if row.facts in texts]
-        if wanted.check:
-            state = (wanted.check, wanted.source, wanted.result)
-            alike = {(row.facts, row.grades): row for row in rows}
-            fitting = {key for key, row in alike.items() if state in [(c.name, c.source, c.result) for c in row.checks]}
-            rows = [row for row in rows if (row.facts, row.grades) in fitting]
-        if wanted.flaky:
-            return sorted((row for row in rows if row.key in self.flaky_keys), key=lambda row: (row.key, row.attempt))
-        return sorted(rows, key=lambda row: WORST_FIRST[row.outcome])
-
     @cached_property
     def _facts(self) -> list[tuple[Facts, int]]:
         return [(read_facts(text), cases) for text, cases in Counter(row.facts for row in self.rows).items()]
@@ -235,18 +167,6 @@ class RunFigures:
 def cases_by_id(rows: Iterable[CaseRow]) -> dict[int, Case]:
     """The whole rows, for one page of a list."""
     return Case.objects.in_bulk([row.id for row in rows])
-
-
-def _trouble(kind: str, turn: int | None) -> str:
-    return (f"turn {turn}: " if turn else "") + failure_meaning(kind).title
-
-
-def _has_trouble(facts: Facts, wanted: CaseFilter) -> bool:
-    if wanted.ending and facts.ending != wanted.ending:
-        return False
-    return not wanted.kind or any(
-        kind == wanted.kind and wanted.turn in (None, turn + 1) for kind, turn in facts.groups
-    )
 
 
 def _tally(kinds_and_cases: Iterable[tuple[Iterable[str], int]]) -> dict[str, int]:

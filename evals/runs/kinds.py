@@ -58,3 +58,8 @@ def failure_meaning(kind: str) -> Meaning:
 
 def ending_meaning(ending: str) -> Meaning:
     return ENDINGS.get(ending) or Meaning(ending.replace("_", " "), "An ending that this server does not know.")
+
+
+def trouble_title(kind: str, turn: int | None) -> str:
+    """Such as "turn 2: missing tool call". `turn` counts from 1."""
+    return (f"turn {turn}: " if turn else "") + failure_meaning(kind).title

@@ -35,7 +35,9 @@ class PairedTest(msgspec.Struct):
         if flips < FEWEST_FLIPS:
             return f"{counts} That is too few to tell: at least {FEWEST_FLIPS} cases must change, all the same way."
         p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
-        chance = "could well be" if self.conclusion == "no clear difference" else "is unlikely to be"
+        if self.conclusion == "no clear difference" and self.p_value < SIGNIFICANCE:
+            return f"{counts} But they moved by different amounts, and the pass rate has not clearly changed."
+        chance = "is unlikely to be" if self.p_value < SIGNIFICANCE else "could well be"
         return f"{counts} That {chance} chance (exact McNemar test, {p_value})."
 
 

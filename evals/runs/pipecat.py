@@ -2,12 +2,11 @@
 
 import ast
 import re
-from typing import Annotated, Any
-
-import msgspec
+from typing import Any
 
 from decimal_web.errors import Invalid
 from decimal_web.text import as_text, convert
+from evals.runs import pipecat_wire as wire
 from evals.runs.kinds import is_setup_failure
 from evals.runs.results import (
     CaseFailure,
@@ -23,94 +22,9 @@ from evals.runs.results import (
     outcome_of_failures,
 )
 
-Index = Annotated[int, msgspec.Meta(ge=-1, le=10**9)]
-Duration = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 NAME_KEYS = ("scenario", "scenario_name", "simulation_name")
 # The user's words, and the bot's, are in a scripted result only as Python literals in these lines of its debug log.
 SAID = re.compile(r"\[ *t(\d+)\] +(--- turn \d+:|event: (?:llm_)?response) +(['\"].*)$")
-
-
-class _Failure(msgspec.Struct):
-    kind: str | None = None
-    reason: str | None = None
-    turn_index: Index = -1
-    expectation_index: Index = -1
-    event_name: str | None = None
-
-
-class _Expectation(msgspec.Struct):
-    passed: bool | None = None
-    expectation_index: Index = 0
-    event_name: str | None = None
-    matched: Any = None
-
-
-class _Turn(msgspec.Struct):
-    turn_index: Index | None = None
-    status: str | None = None
-    duration_ms: Duration | None = None
-    expectations: list[_Expectation] | None = None
-
-
-class _Verdict(msgspec.Struct):
-    turn: Index = 0
-    passed: bool = False
-    verdict: str | None = None
-    reason: str | None = None
-    text: str | None = None
-
-
-class _Metric(msgspec.Struct):
-    name: str = "metric"
-    passed: bool = False
-    criterion: str | None = None
-    score: float | None = None
-    min_score: float | None = None
-    value: float | None = None
-    reason: str | None = None
-    failure_kind: str | None = None
-    verdicts: list[_Verdict] | None = None
-
-
-class _Message(msgspec.Struct):
-    role: str = ""
-    content: Any = None
-    name: str | None = None
-    arguments: Any = None
-
-
-class _Line(msgspec.Struct):
-    """What both kinds of result have. Releases differ in their keys, so nearly all may be missing."""
-
-    name: str | None = None
-    bot: str | None = None
-    attempt: Annotated[int, msgspec.Meta(ge=0, le=10**9)] | None = None
-    error: Any = None
-    skipped: Any = None
-    failure_kind: str | None = None
-    duration_ms: Duration | None = None
-    events_seen: list[Any] | None = None
-    debug_log: list[str] | None = None
-    bot_metrics: list[Any] | None = None
-    artifacts: dict[str, Any] | None = None
-
-
-class _Scripted(_Line):
-    passed: bool = False
-    failures: list[_Failure] | None = None
-    turns: list[_Turn] | None = None
-
-
-class _Simulated(_Line):
-    succeeded: bool = False
-    success: str | None = None
-    reason: str | None = None
-    confidence: float | None = None
-    ended_by: str | None = None
-    end_call: dict[str, Any] | None = None
-    metrics: list[_Metric] | None = None
-    messages: list[_Message] | None = None
-    conversation: list[_Message] | str | None = None  # In `judged.jsonl`, the path of the file that was judged.
 
 
 def is_pipecat_result(row: Any) -> bool:
@@ -121,7 +35,7 @@ def read_result(row: Any) -> CaseResult:
     if not is_pipecat_result(row):
         raise Invalid("This is not a Pipecat result, which has a scenario's name and `passed` or `succeeded`.")
     simulated = "succeeded" in row or "simulation_name" in row or row.get("kind") == "simulation"
-    line: _Scripted | _Simulated = convert(row, _Simulated if simulated else _Scripted, strict=False)
+    line: wire.Scripted | wire.Simulated = convert(row, wire.Simulated if simulated else wire.Scripted, strict=False)
     result = CaseResult(
         name=_scenario(row),
         outcome=CaseOutcome.SKIPPED,
@@ -136,7 +50,7 @@ def read_result(row: Any) -> CaseResult:
     )
     if line.error is not None:  # An exception without a message leaves it empty.
         result.error, result.error_kind = as_text(line.error) or "No message.", line.failure_kind or "not_recorded"
-    outcome = _read_simulation(line, result) if isinstance(line, _Simulated) else _read_script(line, result)
+    outcome = _read_simulation(line, result) if isinstance(line, wire.Simulated) else _read_script(line, result)
     result.outcome = CaseOutcome.ERRORED if result.error else CaseOutcome.SKIPPED if result.skipped else outcome
     return result
 
@@ -145,7 +59,7 @@ def _scenario(row: dict[str, Any]) -> str:
     return next((row[key] for key in NAME_KEYS if row.get(key) and isinstance(row[key], str)), "")
 
 
-def _read_script(line: _Scripted, result: CaseResult) -> CaseOutcome:
+def _read_script(line: wire.Scripted, result: CaseResult) -> CaseOutcome:
     result.failures = [
         CaseFailure(f.kind or "unknown", f.reason or "", f.turn_index, f.expectation_index, f.event_name or "")
         for f in line.failures or []
@@ -161,7 +75,7 @@ def _read_script(line: _Scripted, result: CaseResult) -> CaseOutcome:
     return CaseOutcome.PASSED if line.passed and flawless else outcome_of_failures(result.failures)
 
 
-def _turn(turn: _Turn, position: int) -> TurnResult:
+def _turn(turn: wire.Turn, position: int) -> TurnResult:
     expectations = [
         ExpectationResult(e.event_name or "", e.passed, as_text(e.matched), expectation_index=e.expectation_index)
         for e in turn.expectations or []
@@ -190,7 +104,7 @@ def _add_words(result: CaseResult) -> None:
                 turn.output = words or turn.output
 
 
-def _read_simulation(line: _Simulated, result: CaseResult) -> CaseOutcome:
+def _read_simulation(line: wire.Simulated, result: CaseResult) -> CaseOutcome:
     messages = line.messages or []
     if isinstance(line.conversation, str):
         result.entry = result.entry or line.conversation
@@ -210,7 +124,7 @@ def _read_simulation(line: _Simulated, result: CaseResult) -> CaseOutcome:
     return CaseOutcome.PASSED if line.succeeded and all(metric.passed for metric in metrics) else CaseOutcome.FAILED
 
 
-def _metric(metric: _Metric) -> SimulationMetric:
+def _metric(metric: wire.Metric) -> SimulationMetric:
     return SimulationMetric(
         name=metric.name,
         passed=metric.passed,
@@ -227,7 +141,7 @@ def _metric(metric: _Metric) -> SimulationMetric:
     )
 
 
-def _utterance(message: _Message) -> Utterance:
+def _utterance(message: wire.Message) -> Utterance:
     if message.role == "tool_call":
         return Utterance(message.role, tool=UsedTool(message.name or "", message.arguments))
     return Utterance(message.role, as_text(message.content))

@@ -10,7 +10,7 @@ from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import Name, shorten
 from evals.runs.masking import masked_structs
 from evals.runs.models import Progress, Run
-from evals.runs.pipecat import Index
+from evals.runs.pipecat_wire import Index
 from evals.runs.store import change_run
 
 TEXT_LENGTH = 2_000

@@ -7,9 +7,11 @@ from msgspec.structs import asdict
 from decimal_web.clock import to_datetime
 from decimal_web.errors import NotFound
 from evals.runs import shapes
+from evals.runs.case_filter import matching_cases
 from evals.runs.comparison import Comparison, describe
+from evals.runs.counts import FAILED, PASSED, RunCounts, counts_of_runs
 from evals.runs.facts import read_grades
-from evals.runs.figures import FAILED, PASSED, RunCounts, RunFigures, cases_by_id, counts_of_runs
+from evals.runs.figures import RunFigures, cases_by_id
 from evals.runs.models import Case, Run
 from evals.runs.store import find_run, read_result
 
@@ -36,7 +38,7 @@ def run_detail(figures: RunFigures) -> shapes.RunDetail:
 
 
 def list_cases(figures: RunFigures, query: shapes.CaseQuery) -> shapes.CaseList:
-    rows = figures.matching(query)
+    rows = matching_cases(figures, query)
     shown = rows[query.offset : query.offset + query.limit]
     cases = cases_by_id(shown)
     heads = [_case_head(cases[row.id], row.key in figures.flaky_keys) for row in shown if row.id in cases]

@@ -8,10 +8,11 @@ import msgspec
 from decimal_web.api.replies import Limit, Offset
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import Name
+from evals.runs.case_filter import CaseFilter
 from evals.runs.comparison import CaseChange, ComparedCase, ComparedCheck
 from evals.runs.expectations import Attempt
 from evals.runs.facts import CheckState
-from evals.runs.figures import CaseFilter, RunCheck, RunFailureGroup, RunSummary
+from evals.runs.figures import RunCheck, RunFailureGroup, RunSummary
 from evals.runs.importing import UnreadLine
 from evals.runs.models import Run
 from evals.runs.paired import PairedTest

@@ -113,7 +113,7 @@ def read_sent_score(value: Any, fallback_name: str) -> SentScore:
 def _status(sent: SentTrace) -> Status:
     if not sent.status:
         return "error" if sent.error_message else "success"
-    if status := STATUSES.get(sent.status.lower()):
+    if status := STATUSES.get(sent.status.strip().lower()):
         return status
     raise Invalid("`status` must be success, error, degraded, running or partial.")
 

@@ -83,9 +83,9 @@ def _least_rate(run: RunHead, least: Fraction, max_errors: int) -> Ruling:
         result = GateResult.FAIL
     else:
         result = GateResult.PASS if Fraction(passed, total + unknown) >= least else GateResult.CANNOT_TELL
-    detail = f"{passed:,} of {total:,} passed." + " The errored cases could decide it." * (
-        result is GateResult.CANNOT_TELL
-    )
+    detail = f"{passed:,} of {total:,} passed."
+    if result is GateResult.CANNOT_TELL:
+        detail += " The errored cases could decide it."
     return Ruling(f"The pass rate is at least {float(least * 100):g}%", result, detail)
 
 

@@ -16,7 +16,7 @@ from evals.runs.shapes import RunList
 
 DATASET_PREFIX = "dataset:"
 DATASETS_AT_ONCE = 100
-_RUN_ID = re.compile(r"(?:https?://\S+/runs/)?([0-9]{1,18})")
+_RUN_ID = re.compile(r"(?:https?://\S+/runs/)?([0-9]{1,18})(?:\?\S*)?")
 
 
 class _Dataset(msgspec.Struct):

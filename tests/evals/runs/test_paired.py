@@ -66,3 +66,9 @@ def test_the_interval_covers_a_true_difference():
     draw = random.Random(7).random
     tests = [paired_test([(draw() < 0.85) - (draw() < 0.7) for _ in range(60)]) for _ in range(1000)]
     assert sum(test.low <= 0.15 <= test.high for test in tests) >= 940
+
+
+def test_many_small_gains_do_not_outweigh_a_few_large_losses():
+    test = paired_test([0.1] * 20 + [-1.0] * 3)
+    assert test.p_value < 0.05 and test.difference < 0 and test.conclusion == "no clear difference"
+    assert "different amounts" in test.explanation

@@ -55,20 +55,14 @@ class ExportedTrace(msgspec.Struct, kw_only=True):
 
 def read_exported(value: dict[str, Any]) -> ExportedTrace:
     """With the whole record in `record`. The file may have been edited, so nothing in it is taken on trust."""
-    for part in (
-        value.get("annotations"),
-        *(value["record"].values() if isinstance(value.get("record"), dict) else ()),
-    ):
+    of_record = value["record"].values() if isinstance(value.get("record"), dict) else ()
+    for part in (value.get("annotations"), *of_record):
         for item in part if isinstance(part, list) else [part]:
             check_depth(item)
     exported: ExportedTrace = convert(value, ExportedTrace)
     trace = exported.record
-    trace.id, trace.agent, trace.input, trace.output = (
-        hex_id(exported.id),
-        exported.agent_name,
-        exported.input,
-        exported.output,
-    )
+    trace.id, trace.agent = hex_id(exported.id), exported.agent_name
+    trace.input, trace.output = exported.input, exported.output
     if not trace.id or not trace.agent.strip():
         raise Invalid("`id` must be a UUID, and `agent_name` must not be blank.")
     trace.parent_id, trace.manifest_id = hex_id(trace.parent_id), hex_id(trace.manifest_id)
