@@ -28,6 +28,7 @@ class Say:
     delay: float = 0
     refusal: bool = False
     truncated: bool = False
+    stop_reason: str = "end_turn"  # Anthropic's, when it is neither of those.
 
 
 @dataclass
@@ -156,7 +157,7 @@ def anthropic_message(model, say):
         "role": "assistant",
         "model": model,
         "content": [{"type": "text", "text": say.text}],
-        "stop_reason": "refusal" if say.refusal else "max_tokens" if say.truncated else "end_turn",
+        "stop_reason": "refusal" if say.refusal else "max_tokens" if say.truncated else say.stop_reason,
         "usage": {"input_tokens": 400, "output_tokens": 30},
     }
 

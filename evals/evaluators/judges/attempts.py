@@ -1,6 +1,7 @@
 """One attempt at a judge call, and what should happen when it fails. Nothing here touches the database."""
 
 import random
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from decimal_web.text import shorten, without_nul
 from evals.evaluators.judges.config import JudgeConfig
 from evals.evaluators.judges.prompts import Prompt
-from evals.evaluators.judges.providers import Reply, complete
+from evals.evaluators.judges.providers import REFUSED, BrokeOff, Reply, complete
 from evals.evaluators.judges.replies import LONGEST_REPLY, read_reply
 from evals.evaluators.outcomes import Exchange, Result
 from evals.verdicts.terms import State
@@ -22,6 +23,12 @@ from traces.record import LlmCall, Trace
 LONGEST_BACK_OFF_SECONDS = 64
 LONGEST_RETRY_AFTER_SECONDS = 3600
 MOST_TOKENS = 10**9
+# In the codes and messages of OpenAI and Anthropic, which answer 400 or 429 when the money has run out.
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient_quota|credit_balance|(spend|usage)_limit|credit balance is too low|api usage limits"
+)
+# About this one prompt: OpenAI's 429 for more tokens than a minute allows, and OpenRouter's 403 for its content.
+_PROMPT_REFUSED = re.compile(r"request too large|flagged|guardrail")
 
 
 class Trouble(Enum):
@@ -53,14 +60,15 @@ def attempt(config: JudgeConfig, prompt: Prompt) -> Attempt:
 
 def _answered(config: JudgeConfig, prompt: Prompt, reply: Reply) -> Result:
     text = _storable(reply.text, LONGEST_REPLY)
-    if reply.refused:
-        result = Result(State.ERROR, shorten(f"The judge refused to answer. {text}".strip(), 500))
-    elif reply.truncated:
-        result = Result(State.ERROR, "The judge's reply was cut off at its token limit.")
+    if reply.fault == REFUSED:
+        result = Result(State.ERROR, shorten(f"{REFUSED} {text}".strip(), 500))
+    elif reply.fault:
+        result = Result(State.ERROR, reply.fault)
+    elif len(reply.text) > LONGEST_REPLY:  # Its beginning may hold a draft, which is not the answer.
+        result = Result(State.ERROR, f"The judge's reply is longer than {LONGEST_REPLY:,} characters.")
     else:
         result = read_reply(prompt, text)
-    sent, got = (n if type(n) is int and 0 <= n < MOST_TOKENS else None for n in reply[2:4])
-    model = _storable(reply.model, 255)
+    model, sent, got = _storable(reply.model, 255), _tokens(reply.input_tokens), _tokens(reply.output_tokens)
     call = LlmCall(model=model, provider=config.provider, input_tokens=sent, output_tokens=got)
     cost = cost_of(Trace(id="", llm_calls=[call]))
     result.exchange = Exchange(model, prompt.system, prompt.text, text, prompt.cut, sent, got, cost)
@@ -68,29 +76,38 @@ def _answered(config: JudgeConfig, prompt: Prompt, reply: Reply) -> Result:
 
 
 def _failed(config: JudgeConfig, prompt: Prompt, error: Exception) -> Attempt:
+    def because(what: str) -> Result:
+        said = what.replace(config.api_key, "[the key]") if config.api_key else what
+        return Result(State.ERROR, _storable(f"{config.host} {said}", 500))
+
     client = import_module(config.provider)  # The two clients' errors have the same names.
     if isinstance(error, client.APITimeoutError):
-        return Attempt(Result(State.ERROR, f"{config.host} did not answer in time."), Trouble.PASSING)
+        return Attempt(because("did not answer in time."), Trouble.PASSING)
     if isinstance(error, client.APIConnectionError):
-        return Attempt(Result(State.ERROR, f"{config.host} could not be reached."), Trouble.PASSING)
+        return Attempt(because("could not be reached."), Trouble.PASSING)
+    if isinstance(error, BrokeOff):
+        return Attempt(because(f"broke off: {_message_of(error.body)}"), Trouble.PASSING)
     if not isinstance(error, client.APIStatusError):
-        reason = f"The reply of {config.host} could not be read as one from {config.provider} ({type(error).__name__})."
-        return Attempt(Result(State.ERROR, reason))
+        return Attempt(because(f"sent a reply that is not in the format of {config.provider}."))
+    is_servers_model = config.model_for(prompt.model) == config.model
+    return Attempt(
+        because(f"answered {error.status_code}: {_message_of(error.body) or error.message}"),
+        _trouble(error.status_code, str(error.body).lower(), is_servers_model),
+        min(retry_after(error.response.headers), LONGEST_RETRY_AFTER_SECONDS),
+    )
 
-    status = error.status_code
-    message = _message_of(error.body) or error.message
-    message = message.replace(config.api_key, "[the key]") if config.api_key else message
-    result = Result(State.ERROR, _storable(f"{config.host} answered {status}: {message}", 500))
-    out_of_credit = status == 402 or "insufficient_quota" in str(error.body) or "credit balance" in message
+
+def _trouble(status: int, body: str, is_servers_model: bool) -> Trouble | None:
+    if status in (403, 429) and _PROMPT_REFUSED.search(body):
+        return None
+    wrong_key = status == 401 or (status == 400 and "api key" in body)  # Gemini and xAI answer 400.
     # An evaluator that names a model of its own must not pause the others.
-    no_such_model = status in (403, 404) and config.model_for(prompt.model) == config.model
-    wrong_key = status == 401 or (status == 400 and "api key" in message.lower())  # As Gemini and xAI answer.
-    if wrong_key or out_of_credit or no_such_model:
-        return Attempt(result, Trouble.SETTINGS)
-    if status in (408, 409, 429) or status >= 500:
-        trouble = Trouble.RATE_LIMIT if status == 429 else Trouble.PASSING
-        return Attempt(result, trouble, min(retry_after(error.response.headers), LONGEST_RETRY_AFTER_SECONDS))
-    return Attempt(result)
+    no_such_model = status in (403, 404) and is_servers_model
+    if wrong_key or no_such_model or status == 402 or _OUT_OF_CREDIT.search(body):
+        return Trouble.SETTINGS
+    if status == 429:
+        return Trouble.RATE_LIMIT
+    return Trouble.PASSING if status in (408, 409) or status >= 500 else None
 
 
 def retry_after(headers: Mapping[str, str]) -> float:
@@ -108,6 +125,11 @@ def _message_of(body: object) -> str:
     while isinstance(body, dict):
         body = body.get("message") or body.get("error")
     return body if isinstance(body, str) else ""
+
+
+def _tokens(count: object) -> int | None:
+    """The clients pass on whatever a server wrote there."""
+    return count if type(count) is int and 0 <= count < MOST_TOKENS else None
 
 
 def _storable(text: str, length: int) -> str:

@@ -99,7 +99,10 @@ def record_attempts(workspace_id: int, attempts: Sequence[tuple[Call, Attempt]])
                     _answer(owner, attempt.result)
             elif attempt.is_worth_repeating(made, MOST_ATTEMPTS):
                 Owed.objects.filter(id=owner.id).update(due_us=due, attempts=made)
-            elif attempt.trouble is not Trouble.SETTINGS:
+            elif attempt.trouble is Trouble.SETTINGS:
+                # To the back, so that another trace is tried next: the trouble may be with this one alone.
+                Owed.objects.filter(id=owner.id).update(due_us=now_us())
+            else:
                 outcomes.append((owner, attempt.result))
         if outcomes:
             settle(workspace_id, outcomes)

@@ -9,6 +9,7 @@ from django.conf import settings
 from evals.evaluators.judges.config import JudgeConfig
 from evals.evaluators.judges.prompts import Prompt
 from evals.evaluators.judges.replies import ANSWER_SCHEMA
+from traces.formats.messages import content_text
 
 if TYPE_CHECKING:
     import anthropic
@@ -18,10 +19,24 @@ MOST_OUTPUT_TOKENS = 4096  # Room for a reasoning model to think first.
 NO_KEY = "none"  # A local server wants none, but without one the clients would look in the environment.
 # Parameters that some models or servers refuse, each with the words by which a refusal names it.
 OPTIONAL = {
-    "temperature": ("temperature",),
-    "max_completion_tokens": ("max_completion_tokens", "max_tokens"),
-    "response_format": ("response_format", "json_schema"),
-    "output_config": ("output_config", "output format", "structured output"),
+    "openai": {
+        "temperature": ("temperature",),
+        # vLLM refuses a limit that does not fit in the context beside the prompt.
+        "max_completion_tokens": ("max_completion_tokens", "max_tokens", "maximum context length"),
+        "response_format": ("response_format", "json_schema"),
+    },
+    "anthropic": {"output_config": ("output_config", "output format", "structured output")},
+}
+REFUSED = "The judge refused to answer."
+CUT_OFF = "The judge's reply was cut off at its token limit."
+# The reasons for stopping, of both providers, after which a reply's text is not to be read.
+_FAULTS: dict[str | None, str] = {
+    "content_filter": REFUSED,
+    "refusal": REFUSED,
+    "length": CUT_OFF,
+    "max_tokens": CUT_OFF,
+    "model_context_window_exceeded": CUT_OFF,
+    "schema_enforcement_failed": "The judge's reply did not have the form that was asked for.",
 }
 _making_client = threading.Lock()
 
@@ -31,8 +46,14 @@ class Reply(NamedTuple):
     model: str
     input_tokens: int | None
     output_tokens: int | None
-    refused: bool
-    truncated: bool
+    fault: str | None
+
+
+class BrokeOff(Exception):
+    """OpenRouter answers 200 once the model has begun, and puts a later error in the body."""
+
+    def __init__(self, body: object) -> None:
+        self.body = body
 
 
 @cache
@@ -41,25 +62,30 @@ def _refused_by(config: JudgeConfig, model: str) -> set[str]:
 
 
 def complete(config: JudgeConfig, prompt: Prompt) -> Reply:
-    """A parameter that the model refuses is left out, at once and from then on. Other errors are the client's own."""
+    """A parameter that the model refuses is left out at once, and from then on if that helped."""
     model = config.model_for(prompt.model)
-    refused = _refused_by(config, model)
     send = _ask_openai if config.provider == "openai" else _ask_anthropic
+    left_out = set(_refused_by(config, model))
     while True:
-        left_out = frozenset(refused)
         try:
-            return send(config, model, prompt, left_out)
+            reply = send(config, model, prompt, left_out)
         except Exception as error:
-            if getattr(error, "status_code", None) not in (400, 422, 500):  # llama-cpp-python refuses with 500.
+            if not (refused := _refused_in(error, config.provider) - left_out):
                 raise
-            message = str(error).lower()
-            named = {name for name, words in OPTIONAL.items() if any(word in message for word in words)} - left_out
-            if not named:
-                raise
-            refused |= named
+            left_out |= refused
+        else:
+            _refused_by(config, model).update(left_out)
+            return reply
 
 
-def _ask_openai(config: JudgeConfig, model: str, prompt: Prompt, left_out: frozenset[str]) -> Reply:
+def _refused_in(error: Exception, provider: str) -> set[str]:
+    if getattr(error, "status_code", None) not in (400, 422, 500):  # llama-cpp-python refuses with 500.
+        return set()
+    message = str(error).lower()
+    return {name for name, words in OPTIONAL[provider].items() if any(word in message for word in words)}
+
+
+def _ask_openai(config: JudgeConfig, model: str, prompt: Prompt, left_out: set[str]) -> Reply:
     schema = {"name": "judgement", "strict": True, "schema": ANSWER_SCHEMA}
     options: dict[str, Any] = {
         "temperature": 0,
@@ -73,18 +99,19 @@ def _ask_openai(config: JudgeConfig, model: str, prompt: Prompt, left_out: froze
         messages=[{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.text}],
         **{name: value for name, value in options.items() if name not in left_out},
     )
+    if error := getattr(reply, "error", None):
+        raise BrokeOff(error)
     choice, usage = reply.choices[0], reply.usage
     return Reply(
-        text=choice.message.refusal or choice.message.content or "",
+        text=choice.message.refusal or content_text(choice.message.content),  # Mistral's may be a list of parts.
         model=reply.model or model,
         input_tokens=usage.prompt_tokens if usage else None,
         output_tokens=usage.completion_tokens if usage else None,
-        refused=bool(choice.message.refusal) or choice.finish_reason == "content_filter",
-        truncated=choice.finish_reason == "length",
+        fault=REFUSED if choice.message.refusal else _FAULTS.get(choice.finish_reason),
     )
 
 
-def _ask_anthropic(config: JudgeConfig, model: str, prompt: Prompt, left_out: frozenset[str]) -> Reply:
+def _ask_anthropic(config: JudgeConfig, model: str, prompt: Prompt, left_out: set[str]) -> Reply:
     options: dict[str, Any] = {"output_config": {"format": {"type": "json_schema", "schema": ANSWER_SCHEMA}}}
     with _making_client:
         messages = _anthropic_client(config, settings.JUDGE_TIMEOUT_SECONDS).messages
@@ -100,8 +127,7 @@ def _ask_anthropic(config: JudgeConfig, model: str, prompt: Prompt, left_out: fr
         model=reply.model or model,
         input_tokens=reply.usage.input_tokens if reply.usage else None,
         output_tokens=reply.usage.output_tokens if reply.usage else None,
-        refused=reply.stop_reason == "refusal",
-        truncated=reply.stop_reason in ("max_tokens", "model_context_window_exceeded"),
+        fault=_FAULTS.get(reply.stop_reason),
     )
 
 

@@ -12,6 +12,8 @@ from evals.evaluators.versions import note_new_model
 from evals.verdicts.terms import State
 
 PAUSE = 60 * SECOND  # After it, one call finds out whether the trouble is over.
+# Every workspace is shown the last error, and a refusal may quote the trace that was refused.
+ABOUT_ONE_TRACE = "Its last calls were refused, or their replies could not be read. Each trace's page has the cause."
 _HEALTH = ("paused", "resume_us", "failures_in_a_row", "last_error")
 
 
@@ -37,7 +39,7 @@ def note_attempts(provider: Provider, attempts: Sequence[Attempt]) -> None:
             provider.failures_in_a_row, provider.last_error = 0, ""
             continue
         provider.failures_in_a_row += 1
-        provider.last_error = each.result.reason
+        provider.last_error = each.result.reason if each.trouble else ABOUT_ONE_TRACE
         if each.trouble is Trouble.SETTINGS:
             provider.paused, provider.resume_us = True, now_us() + PAUSE
         elif each.trouble is Trouble.RATE_LIMIT:
