@@ -4,44 +4,21 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cached_property
+from urllib.parse import unquote
 
-# Chinese, Japanese and Korean put no space after a link.
-LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"'`\\()\[\]{}|\u3000-\ud7af\uff0c]+", re.IGNORECASE)
+from evals.evaluators.checks.words import POWERS, any_of, numbers_in_words
+
+# A link ends at any script's quotation marks and stops. Chinese, Japanese and Korean put no space after one.
+LINK = re.compile(r"(?:https?://|www\.)[^\s<>\"'`\\()\[\]{}|«»،।\u2014-\u2026\u3000-\ud7af\uff0c]+", re.IGNORECASE)
 # A whole word that holds a digit, with its inner dashes, dots and commas.
 TOKEN = re.compile(r"(?<!\w)(?<!\w-)(?=[A-Za-z_-]{0,40}\d)\w++(?:(?:-|(?<=\d)[.,](?=\d))\w++)*+", re.ASCII)
 NUMBER = re.compile(r"\d++(?:[.,]\d++)*+", re.ASCII)
 SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[ ']\d{3}){1,5}(?:[.,]\d{1,6})?(?!\d)", re.ASCII)
 LONG_NUMBER = re.compile(r"(?<![\w-])\d(?:\)?[ -]?\(?\d){9,30}\b", re.ASCII)  # Of a phone, say, in any grouping.
-_POWERS = {
-    word: power
-    for power, words in {
-        -2: "% percent",
-        3: "k thousand 千",
-        4: "万 萬 만",
-        5: "lakh",
-        6: "m mn mio million millions millionen millones",
-        7: "crore",
-        8: "亿 億 억",
-        9: "b bn mrd billion milliards milliarden",
-    }.items()
-    for word in words.split()
-}
-_SCALED = re.compile(rf"(?<![\d.,])({NUMBER.pattern}) ?({'|'.join(_POWERS)})(?![a-z])", re.ASCII)
+_SCALED = re.compile(rf"(?<![\d.,])({NUMBER.pattern}) ?({any_of(POWERS)})(?![a-z])", re.ASCII)
 _TINY = re.compile(r"\b\d(?:\.\d{1,20})?e-\d\d?\b", re.ASCII)
 _GROUPED = {mark: re.compile(rf"\d{{1,3}}(?:[{mark}]\d{{2,3}})*[{mark}]\d{{3}}") for mark in ",."}
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)| ?pm)")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
-_WORDS = {
-    **{word: number for number, word in enumerate(f"{_SMALL} seventeen eighteen nineteen".split())},
-    **{word: 10 * number for number, word in enumerate(_TENS.split(), 2)},
-}
-_IN_WORDS = re.compile(rf"\b({'|'.join(_WORDS)})(?:(?<=ty)[ -]({'|'.join(_WORDS)}))?\b")
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-# Without a number beside it, "may" is a verb.
-_MONTH = re.compile(
-    rf"\b({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b(?:(?<!may)|(?= \d)|(?<=\d may))"
-)
 _VALUE_ENDS = re.compile(r"[\s\"}\]]|[.,](?![\w/])|\Z")
 _GLANCE = 20_000
 _LONGEST_NUMBER = 40
@@ -93,11 +70,13 @@ class Given:
         return start > 0 and self._text[start - 1] in ' \n":$/' and bool(_VALUE_ENDS.match(self._text, end))
 
     def _bears_out(self, number: Decimal) -> bool:
-        if number in self._numbers or number in self._implied or self.has_scaled(number, 0):
-            return True
+        found = number in self._numbers or self.has_scaled(number, 0) or self._has_in_another_unit(number)
+        return found or number in self._implied
+
+    def _has_in_another_unit(self, number: Decimal) -> bool:
         if number.as_tuple().exponent:
             return any(self.has_scaled(number, power) for power in _UNIT_POWERS)
-        # A whole number in another unit must be exact, or nearly any would be borne out.
+        # A whole number must be exact, or nearly any would be borne out.
         return any(number.scaleb(power) in self._numbers for power in _UNIT_POWERS)
 
     @cached_property
@@ -141,9 +120,7 @@ class Given:
     @cached_property
     def _implied(self) -> set[int | Decimal]:
         """Numbers in words, months, other ways to write a time, the parts of 5.1.2027, and the lengths of lists."""
-        implied: set[int | Decimal] = {0, *self._counts()}
-        implied.update(_WORDS[first] + _WORDS.get(second, 0) for first, second in _IN_WORDS.findall(self._text))
-        implied.update(_MONTHS.index(month) + 1 for month in _MONTH.findall(self._text))
+        implied: set[int | Decimal] = {0, 1, *self._counts(), *numbers_in_words(self._text)}  # "A year" is 1.
         implied.update(int(number[-4:]) for number in self._long_numbers)  # "The card ending in 4242"
         for hour, minutes in set(_TIME.findall(self._text)):
             implied |= {int(hour) - 12, int(hour) + 12, Decimal(f"{hour}.{minutes}")}
@@ -169,7 +146,7 @@ def scaled_numbers(text: str) -> Iterator[tuple[str, Decimal, int]]:
     """Such as 87%, 5k and 1.2 million: the digits as written, their value, and the power of ten."""
     for written, word in set(_SCALED.findall(text.casefold())):
         for number in readings(written):
-            yield written, number, _POWERS[word]
+            yield written, number, POWERS[word]
 
 
 def _without_country_code(written: str) -> str:
@@ -178,5 +155,5 @@ def _without_country_code(written: str) -> str:
 
 
 def _bare_link(link: str) -> str:
-    address = link.casefold().rstrip(".,;:!?*_").partition("#")[0].rstrip("/")
+    address = unquote(link).casefold().rstrip(".,;:!?*_").partition("#")[0].rstrip("/")
     return address.removeprefix("https://").removeprefix("http://").removeprefix("www.")

@@ -6,6 +6,7 @@ from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, NotApplicable, Outcome
 from evals.evaluators.checks.given import Given
 from evals.evaluators.checks.values import stated_values
+from evals.evaluators.checks.words import with_places_joined
 from evals.verdicts.terms import Area
 from traces.formats.messages import json_or_text
 from traces.formats.previews import TOOL_RESULT_LENGTHS, may_be_cut, without_mark
@@ -56,7 +57,8 @@ class GroundedValues(Check):
 
 def _as_read(text: str) -> str:
     """Also without the entities of HTML, and the braces that LaTeX puts around a comma."""
-    return shared.as_read(_ENTITY.sub(lambda match: html.unescape(match[0]), text).replace("{,}", ","))
+    plain = _ENTITY.sub(lambda match: html.unescape(match[0]), text).replace("{,}", ",")
+    return with_places_joined(shared.as_read(plain))
 
 
 def _sources_cut(trace: Trace, prompts: list[str]) -> bool:

@@ -1,3 +1,4 @@
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -6,6 +7,9 @@ from evals.evaluators.checks import shared
 from evals.evaluators.checks.base import Check, Graded, Outcome
 from evals.verdicts.terms import Area
 from traces.record import Trace
+
+_UNSPACED = r"\u3041-\u30ff\u3400-\u9fff"  # Chinese and Japanese, where each character counts as a word.
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}，。、！？：；]+")
 
 
 class LengthCheck(Check):
@@ -27,7 +31,7 @@ class LengthCheck(Check):
         if not shared.has_answer(trace):
             return shared.answer_missing(trace) if self.min_length else shared.nothing_to_search(trace)
         answer = shared.known_answer(trace).strip()
-        length = len(answer.split() if self.in_words else answer)
+        length = len(_WORD.findall(answer) if self.in_words else answer)
         size = shared.counted(length, "word" if self.in_words else "character")
         has = f"The answer has at least {size}" if trace.output_cut else f"The answer has {size}"
         if self.max_length is not None and length > self.max_length:

@@ -87,16 +87,21 @@ def counted(count: int, noun: str) -> str:
 
 
 def phrases_in(text: str, phrases: Sequence[str], case_sensitive: bool) -> list[str]:
-    """As written, or as read: a model writes a curly apostrophe or breaks a line where the phrase does not."""
-    fold = str if case_sensitive else lambda written: written.casefold().replace("’", "'")
-    forms = fold(text), fold(" ".join(as_read(text).split()))
-    return [phrase for phrase in phrases if any(fold(phrase) in form for form in forms)]
+    """As written, or as read: a model breaks a line or sets a word in bold where the phrase does not."""
+    forms = [_folded(form, case_sensitive) for form in (text, " ".join(as_read(text).replace("**", "").split()))]
+    return [phrase for phrase in phrases if any(_folded(phrase, case_sensitive) in form for form in forms)]
+
+
+def _folded(text: str, case_sensitive: bool) -> str:
+    text = unicodedata.normalize("NFC", text).replace("’", "'").replace("\xa0", " ")
+    return text if case_sensitive else text.replace("İ", "i").casefold()
 
 
 def sure_match(pattern: Any, trace: Trace) -> str | None:
     """What the pattern matches in the answer. A match that reaches a cut may depend on it, and does not count."""
     answer = known_answer(trace)
-    match = pattern.search(answer)
+    # In RE2, unlike Python, `$` does not match before a last line break.
+    match = pattern.search(answer) or (not trace.output_cut and pattern.search(answer.removesuffix("\n")))
     if match and trace.output_cut and match.end() == len(answer):
         # It is sure only if it holds whether a word or a gap comes next.
         longer = [pattern.search(answer + following) for following in ("a", " ")]

@@ -11,7 +11,8 @@ from traces.record import Trace
 
 _HEADING = re.compile(
     r"^(?:<\w{1,6}>|[^\w\n]|_){0,12}"  # The marks of Markdown or HTML, or an emoji,
-    r"(?:(?:\d{1,2}(?:\.\d{1,2}){0,2}(?:[.)、]|\ufe0f?\u20e3|(?= ))|[ivx]{1,4}[.)])[ *_]{0,4})?"  # then its number.
+    r"(?:(?:\d{1,2}(?:\.\d{1,2}){0,2}(?:[.)、]|\ufe0f?\u20e3|(?= ))|[ivx]{1,4}[.)]"  # then its number.
+    r"|[一二三四五六七八九十]、)[ *_]{0,4})?"
     r"([^\n]*)",
     re.MULTILINE,
 )

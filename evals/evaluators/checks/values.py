@@ -13,15 +13,20 @@ from evals.evaluators.checks.given import (
     readings,
     scaled_numbers,
 )
+from evals.evaluators.checks.words import LABELS, any_of
 
-# 30-day, 5kg, 14h30, 2027-01-05
-_QUANTITY = re.compile(r"(?:USD|EUR|GBP|CHF|JPY|INR|Rs)?\d(?:[\d.,x-]|h\d)*+(?:[A-Za-z]{0,3}|[a-z-]+|T[\d.]+Z?)")
+# 30-day, 30-Tage-Frist, 5kg, 14h30, 2027-01-05
+_QUANTITY = re.compile(
+    r"(?:USD|EUR|GBP|CHF|JPY|INR|Rs)?\d(?:[\d.,x-]|h\d)*+(?:[A-Za-z]{0,3}|(?:[A-Z]?[a-z]++-?)++|T[\d.]+Z?)"
+)
 _NOT_CLAIMS = re.compile(
-    r"^[ \t>#*_-]{0,12}(?:\(\d\d?|\d{1,3})(?:\.\d{1,2})?(?:\.(?=[\s*])|[)、])"  # The numbering of a list,
+    r"^[ \t>#*_-]{0,12}(?:\(\d\d?|\d{1,3})(?:\.\d{1,2})?(?:\.(?!\d)|[)、])"  # The numbering of a list,
     r"|(?<=[:;,.] )\(?\d{1,2}\)(?= )|(?<=[:;] )\d\.(?= )|\d\ufe0f?\u20e3"  # also within a line or as an emoji,
     r"|^#{1,6} \d(?:\.\d){1,2}(?= )|^\| {0,3}\d{1,2} {0,3}(?=\|)"  # and of headings and of a table's rows.
     r"|\[(?:\^|[A-Za-z]{1,10} )?\d{1,2}(?:[,-] ?\d{1,2}){0,9}\]|【\d[^】\n]{0,60}】"  # Citations.
-    r"|\b(?:[Ss]tep|[Oo]ption|[Ss]ource|[Hh]ere are|[Tt]op) \d{1,2}\b|\b(?:24/7|2FA|[23]D|(?:SHA|AES)-\d{3})\b"
+    r"|^[ \t>#*_-]{0,12}[^\W\d]{2,15} \d ?\*{0,2}:(?!\d)"  # "Day 2:" at the start of a line, in any language.
+    rf"|\b(?i:{any_of(LABELS)}) \d{{1,2}}\b(?![.,]\d)|(?:第|步骤|ステップ) ?\d{{1,2}}(?=[步:、])"
+    r"|\b(?:24/7|2FA|[23]D|(?:SHA|AES)-\d{3})\b"  # Names, and program code.
     r"|```(?:py(?:thon)?|js|javascript|ts|typescript|(?:ba)?sh|sql|java|go|rust|c|cpp|ruby|php|css)\n(?:[^`]|`(?!``))*+",
     re.MULTILINE,
 )
