@@ -78,9 +78,13 @@ def within_budget(due: list[Due]) -> dict[int, Traffic]:
 def read_agent(agent: Agent, traffic: Traffic) -> None:
     turns = read_turns(agent.id, traffic.environment, traffic.traces)
     check_regressions(agent, traffic.environment, turns, traffic.traces)
-    watch = Watch(agent=agent, traces=traffic.traces, failures=traffic.failures, read_us=now_us())
-    watch.quality_millionths = traffic.quality_millionths
-    if traffic.traces >= STEADY_TRACES and turns:
+    watch = Watch.objects.filter(agent=agent).first() or Watch(agent=agent)
+    watch.traces, watch.failures, watch.quality_millionths = traffic[1:]
+    watch.read_us = now_us()
+    if traffic.traces < STEADY_TRACES or not turns:
+        watch.silent_from_us = None
+    elif watch.silent_from_us is None or watch.last_trace_us != turns[-1].start_us:
+        # Only after a new trace. Measured again later, a silence would count as one of the usual pauses.
         watch.last_trace_us = turns[-1].start_us
         lull = longest_lull(_busy(agent, traffic, days=1), _busy(agent, traffic, days=WATCHED_DAYS))
         watch.silent_from_us = None if lull is None else watch.last_trace_us + 2 * lull

@@ -1,6 +1,8 @@
 import pytest
+from django.db.models import F
 
 from decimal_web.clock import DAY, HOUR, MINUTE, now_us
+from evals.alerts.models import Watch
 from evals.alerts.tasks import check_alerts
 from evals.alerts.watching import longest_lull
 from evals.evaluators.judges.allowance import spend
@@ -19,6 +21,16 @@ def test_an_agent_that_goes_silent(api, workspace):
     assert states(api) == states(api) == [("silent", "firing")]
     store(workspace, [trace()])
     assert states(api) == [("silent", "resolved")]
+
+
+def test_a_silent_agent_stays_silent_when_its_old_traces_are_read_again(api, workspace):
+    store(workspace, [trace(ago=10 * HOUR + n * 30 * MINUTE) for n in range(150)])
+    check_alerts.step()
+    # As it stood when the last trace came, after a whole day of traffic. The last 24 hours now look like a day's work.
+    Watch.objects.update(silent_from_us=F("last_trace_us") + 2 * HOUR)
+    assert states(api) == [("silent", "firing")]
+    store(workspace, [trace(ago=2 * DAY)])
+    assert states(api) == [("silent", "firing")]
 
 
 @pytest.mark.parametrize(
