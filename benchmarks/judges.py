@@ -7,12 +7,12 @@ import argparse
 import random
 import time
 
+from benchmarks.backfill import wait_for_verdict
 from benchmarks.measuring import milliseconds, p95
 from benchmarks.traffic import client_trace
 from tests.judge_server import JudgeServer, answer
 from tests.support.programs import wait_for
 from tests.support.server import Server
-from tests.traces_for_tests import sent_trace
 
 PAGES = ("/evaluate", "/traces", "/agents/judged?tab=evals", "/settings")
 
@@ -21,13 +21,8 @@ def judged(server):
     return server.client.get("traces/eval/stats", params={"agent_name": "judged"}).json()["total_evaluated"]
 
 
-def wait_for_free_verdict(server):
-    path = f"traces/{server.client.post('traces', json=sent_trace(agent_name='checked')).json()['id']}"
-    wait_for(lambda: server.client.get(path).json()["eval_verdict"], every=0.02)
-
-
 def measure(server, traces):
-    for agent, template in (("judged", "relevance"), ("checked", "completion")):
+    for agent, template in (("judged", "relevance"), ("live", "completion")):
         server.client.post("evaluators", json={"agent_name": agent, "template_id": template}).raise_for_status()
     server.client.put("judge/allowance", json={"monthly_calls": traces + 1})
     assert server.client.post("judge/test").json()["ok"]  # The worker imports the provider's client on first use.
@@ -41,7 +36,7 @@ def measure(server, traces):
 
     def is_done():
         if len(pages) < (time.perf_counter() - began) * len(PAGES):  # Once a second.
-            verdicts.append(milliseconds(lambda: wait_for_free_verdict(server)))
+            verdicts.append(milliseconds(lambda: wait_for_verdict(server)))
             pages.extend(milliseconds(lambda path=path: server.browser.get(path).raise_for_status()) for path in PAGES)
         return judged(server) == traces
 

@@ -16,12 +16,13 @@ from evals.evaluators.judges.allowance import require_allowance
 from evals.evaluators.judges.config import require_judge
 from evals.evaluators.lookup import agents_replacing, running_jobs
 from evals.evaluators.models import Evaluator, Lane, Owed
+from evals.evaluators.outcomes import CONCLUSIVE
 from evals.evaluators.queue import debts_in
 from evals.evaluators.tasks import run_judges
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
 from evals.verdicts.models import Score
-from evals.verdicts.terms import SCORED, State
+from evals.verdicts.terms import State
 from traces.models import Trace
 
 PAGE = 300
@@ -75,7 +76,7 @@ def unread(evaluator: Evaluator, traces: list[Trace]) -> list[int]:
     elsewhere = agents_replacing(evaluator)
     ids = [trace.id for trace in traces if not trace.is_open and trace.agent_id not in elsewhere]
     marks = Score.objects.filter(trace_id__in=ids, name=evaluator.name, source=evaluator.eval_type)
-    read = marks.filter(evaluator_version=evaluator.version, state__in=[*SCORED, State.NOT_APPLICABLE])
+    read = marks.filter(evaluator_version=evaluator.version, state__in=CONCLUSIVE)
     owed = Owed.objects.filter(trace_id__in=ids, evaluator=evaluator)
     dealt_with = {*read.values_list("trace_id", flat=True), *owed.values_list("trace_id", flat=True)}
     return [trace_id for trace_id in ids if trace_id not in dealt_with]
@@ -90,7 +91,8 @@ def score_page(job: Job) -> Next:
     if not job.data["listed_all"] and owed.count() < PAGE:
         _owe_page(job, evaluator)
     if not evaluator.is_judge:
-        free.run_batch(job.workspace_id, debts_in(owed))
+        # The rest stay leased to this job, or they would go before arriving traces.
+        free.run_batch(job.workspace_id, debts_in(owed), rest_due_us=now_us() + free.LEASE)
     left = owed.count()
     job.total = max(job.total, job.data["seen"])
     job.done = max(0, job.data["seen"] - left)

@@ -48,8 +48,8 @@ def take_turns() -> bool:
     return bool(workspace_ids)
 
 
-def run_batch(workspace_id: int, debts: Sequence[Debt]) -> None:
-    """Each body is unpacked once for all its checks. What there is no time for goes back into the queue."""
+def run_batch(workspace_id: int, debts: Sequence[Debt], rest_due_us: int = 0) -> None:
+    """Each body is unpacked once for all its checks. What there is no time for is due again at `rest_due_us`."""
     by_trace = defaultdict(list)
     for debt in debts:
         by_trace[debt.trace_id].append(debt)
@@ -62,7 +62,7 @@ def run_batch(workspace_id: int, debts: Sequence[Debt]) -> None:
             break
     with storage.workspace_turn(workspace_id):
         settle(workspace_id, outcomes)
-        make_due([debt for left in by_trace.values() for debt in left])
+        make_due([debt for left in by_trace.values() for debt in left], rest_due_us)
 
 
 @lru_cache(maxsize=2048)

@@ -15,7 +15,7 @@ from evals.evaluators.outcomes import Result
 from evals.evaluators.results import put_result
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
-from evals.verdicts.terms import DETERMINISTIC, LLM_JUDGE, State
+from evals.verdicts.terms import DETERMINISTIC, LLM_JUDGE
 from evals.verdicts.writer import changing
 from traces import record
 from traces.bodies import read_records
@@ -102,7 +102,7 @@ def _store(trace: Trace, read: record.Trace, outcomes: Sequence[tuple[Evaluator,
             if current.get(evaluator.name) != evaluator.version:
                 continue
             owed = Owed.objects.filter(trace_id=trace.id, evaluator_id=evaluator.id or 0)
-            if result.is_scored or result.state == State.NOT_APPLICABLE:
+            if result.is_conclusive:
                 owed.delete()
             elif evaluator.id is None or owed.exists():
                 continue  # A bare template has nobody to try again, so its error would mark the trace for good.

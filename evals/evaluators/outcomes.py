@@ -4,6 +4,8 @@ import msgspec
 
 from evals.verdicts.terms import SCORED, State
 
+CONCLUSIVE = SCORED | {State.NOT_APPLICABLE}
+
 
 class Exchange(msgspec.Struct):
     """One answered judge call, word for word."""
@@ -31,12 +33,9 @@ class Result(msgspec.Struct, gc=False):
         return cls(State.PASSED if passed else State.FAILED, reason, score)
 
     @property
-    def is_scored(self) -> bool:
-        return self.state in SCORED
-
-    @property
-    def passed(self) -> bool | None:
-        return self.state == State.PASSED if self.is_scored else None
+    def is_conclusive(self) -> bool:
+        """The evaluator read the trace, so there is no call to try again."""
+        return self.state in CONCLUSIVE
 
 
 WAITING = Result(State.WAITING, "It is in the queue.")

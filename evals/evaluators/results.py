@@ -61,8 +61,8 @@ def settle(workspace_id: int, outcomes: Sequence[tuple[Debt, Result]]) -> None:
         make_due(outdated)
 
 
-def make_due(debts: Sequence[Debt]) -> None:
-    storage.update(Owed, ("due_us",), [(0, debt.id) for debt in debts])
+def make_due(debts: Sequence[Debt], due_us: int = 0) -> None:
+    storage.update(Owed, ("due_us",), [(due_us, debt.id) for debt in debts])
 
 
 def exchanges_on(trace_id: int) -> dict[str, Exchange]:

@@ -18,9 +18,11 @@ from evals.evaluators.models import Evaluator
 from evals.review.agreement import Confusion
 from evals.review.models import Label, ReplayAnswer
 from evals.review.replies import Agreement
+from evals.verdicts.terms import State
 from traces.bodies import read_records
 
 MOST_REPLAYED, AT_ONCE = 300, 24
+_PASSED = {State.PASSED: True, State.FAILED: False}
 
 
 class ChangedAnswer(msgspec.Struct):
@@ -79,7 +81,9 @@ def replay_step(job: Job) -> Next:
         with transaction.atomic():
             kept = set(Label.objects.filter(id__in=[label_id for label_id, _ in asked]).values_list("id", flat=True))
             answers = [
-                ReplayAnswer(job=job, label_id=label_id, passed=result.passed, reason=without_nul(result.reason))
+                ReplayAnswer(
+                    job=job, label_id=label_id, passed=_PASSED.get(result.state), reason=without_nul(result.reason)
+                )
                 for (label_id, _), result in zip(asked, results, strict=True)
                 if label_id in kept
             ]

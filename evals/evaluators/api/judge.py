@@ -13,7 +13,6 @@ from evals.evaluators.judges.config import judge_config
 from evals.evaluators.judges.questions import judge_now
 from evals.evaluators.outcomes import Exchange
 from evals.evaluators.results import exchanges_on
-from evals.verdicts.terms import State
 from traces import record
 from traces.rows import find_trace
 
@@ -68,7 +67,7 @@ def change_allowance(caller: Caller, body: NewAllowance) -> AllowanceState:
 def test_judge(caller: Caller) -> JudgeTest:
     """Make one judge call on a made-up trace. If it works, paused judging resumes."""
     (result,) = judge_now(caller.workspace_id, [(TEMPLATES["relevance"].definition, TEST_TRACE)])
-    return JudgeTest(result.is_scored or result.state == State.NOT_APPLICABLE, result.reason, result.exchange)
+    return JudgeTest(result.is_conclusive, result.reason, result.exchange)
 
 
 @needs(Need.READ)

@@ -63,7 +63,7 @@ class EvaluateReply(msgspec.Struct):
             if result.score is None:
                 unscored.append(Unscored(name, source, result.state, result.state.label, result.reason))
             else:
-                checks.append(EvaluatedCheck(name, source, result.score, bool(result.passed), result.reason))
+                checks.append(EvaluatedCheck(name, source, result.score, result.state == State.PASSED, result.reason))
         verdict = rules.eval_verdict([rules.Grade(check.check, check.score, check.passed, True) for check in checks])
         score = rules.mean([check.score for check in checks])
         reasoning = " ".join(check.reasoning for check in checks)
@@ -126,7 +126,7 @@ def start_scoring_existing(caller: Caller, evaluator_id: str, body: ExistingTrac
 
 def _refuse_without_a_score(outcomes: list[tuple[Evaluator, Result]], *, named: bool) -> None:
     """The client reads a successful reply to a judge call as a score, and a missing score as 0."""
-    if any(result.is_scored or not evaluator.is_judge for evaluator, result in outcomes):
+    if any(result.score is not None or not evaluator.is_judge for evaluator, result in outcomes):
         return
     for evaluator, result in outcomes:
         if result.state == State.ALLOWANCE_USED:

@@ -8,14 +8,13 @@ from decimal_web.errors import Invalid
 from evals.evaluators.api import judge
 from evals.evaluators.api.scoring import EvaluateRequest
 from evals.evaluators.on_demand import evaluate_trace
-from evals.verdicts.terms import State
 from traces.rows import find_trace
 
 
 @needs(Need.WRITE)
 def evaluate(caller: Caller, trace_id: str, form: EvaluateRequest) -> HttpResponse:
     for evaluator, result in evaluate_trace(find_trace(caller.workspace_id, trace_id), form.mode, form.evaluator):
-        if not result.is_scored and result.state != State.NOT_APPLICABLE:
+        if not result.is_conclusive:
             raise Invalid(f"{evaluator.name} gave no score. {result.reason}")
     return HttpResponse(headers={"HX-Refresh": "true"})
 

@@ -13,7 +13,9 @@ from decimal_web.jobs.tasks import run_jobs
 from evals.evaluators import clearing, existing, free
 from evals.evaluators.definition import is_sampled
 from evals.evaluators.models import Evaluator, Lane, Owed
-from evals.evaluators.queue import due_debts
+from evals.evaluators.outcomes import Result
+from evals.evaluators.queue import due_debts, lease_debts
+from evals.evaluators.results import settle
 from evals.ingest.store import pack, store_packed, store_traces
 from evals.verdicts.models import Score
 from evals.verdicts.verify import differences
@@ -158,6 +160,37 @@ def test_workspaces_take_turns(api, add, marks, monkeypatch):
     trace = send(other)
     free.take_turns()
     assert (breakdown(other, trace)["eval_verdict"], Owed.objects.count()) == ("pass", 8)
+
+
+@pytest.mark.parametrize("seconds", [60, 0], ids=["quick checks", "checks too slow for one step"])
+def test_arriving_traces_go_before_a_backfill(api, add, work, monkeypatch, seconds):
+    monkeypatch.setattr(existing, "PAGE", 4)
+    monkeypatch.setattr(free, "SECONDS_FOR_A_BATCH", seconds)
+    api.post("traces/batch", [sent_trace() for _ in range(12)])
+    job = add("completion", score_existing=True)["job"]
+    other = Api(Workspace.objects.create(name="Other", slug="other"))
+    other.post("evaluators", {"template_id": "completion"})
+    run_jobs.step()
+    backfilled = Score.objects.count()
+    mine, theirs = send(api), send(other)
+    free.take_turns()
+    assert breakdown(api, mine)["eval_verdict"] == breakdown(other, theirs)["eval_verdict"] == "pass"
+    assert Score.objects.count() == backfilled + 2 < 12
+    work()
+    assert (api.get(f"jobs/{job['id']}").json()["state"], Score.objects.count()) == ("finished", 14)
+
+
+def test_workers_take_different_traces_and_a_late_one_writes_nothing(api, workspace, add, marks):
+    add("completion")
+    traces = api.post("traces/batch", [sent_trace() for _ in range(4)]).json()["trace_ids"]
+    stalled, second = (lease_debts(workspace.id, Lane.FREE, 2, free.LEASE) for _ in range(2))
+    assert len({debt.id for debt in stalled + second}) == 4 and not free.take_turns()
+    free.run_batch(workspace.id, second)
+    Owed.objects.update(due_us=0)  # The first worker's lease ends, and another takes its traces.
+    free.take_turns()
+    settle(workspace.id, [(debt, Result.graded(0, False, "Late.")) for debt in stalled])
+    assert [marks(trace) for trace in traces] == [{"completion": 1}] * 4
+    assert differences(workspace.id) == []
 
 
 def test_existing_traces_are_scored_with_progress_and_can_be_cancelled(api, add, work, monkeypatch):

@@ -343,6 +343,20 @@ def test_a_busy_workspace_does_not_hold_up_another(api, add, work, judge, settin
     assert any("Mine" in request.prompt for request in judge.requests[:2])
 
 
+def test_arriving_traces_of_any_workspace_are_judged_before_a_backfill(api, add, work, judge, settings):
+    settings.JUDGE_CONCURRENCY = 1
+    send_many(api, 4)
+    add("relevance", score_existing=True)
+    run_jobs.step()
+    run_judges.step()
+    other = Api(Workspace.objects.create(name="Other", slug="other"))
+    other.post("evaluators", {"template_id": "relevance"})
+    for client in (api, other):
+        send(client, user_input_preview="Just now")
+    work()
+    assert ["Just now" in request.prompt for request in judge.requests] == [False, True, True, False, False, False]
+
+
 def test_on_demand_runs_the_named_judge_else_the_agents_else_relevance(api, add, marks, provider):
     trace = send(api)
 
