@@ -25,9 +25,13 @@ class AlertQuery(msgspec.Struct):
 
     def alerts(self, workspace_id: int) -> QuerySet[Alert]:
         """Those that are firing first, and then the newest."""
-        resolved = self.state and self.state is AlertState.FIRING
-        wanted = {"resolved_at__isnull": resolved, "kind": self.kind, "agent__name": self.agent_name}
-        alerts = Alert.objects.filter(workspace_id=workspace_id, **{k: v for k, v in wanted.items() if v is not None})
+        alerts = Alert.objects.filter(workspace_id=workspace_id)
+        if self.state:
+            alerts = alerts.filter(resolved_at__isnull=self.state is AlertState.FIRING)
+        if self.kind:
+            alerts = alerts.filter(kind=self.kind)
+        if self.agent_name is not None:
+            alerts = alerts.filter(agent__name=self.agent_name)
         return alerts.select_related("agent").order_by(Case(When(resolved_at=None, then=0), default=1), "-id")
 
 
@@ -88,8 +92,17 @@ class DeliveryReply(msgspec.Struct):
 
     @classmethod
     def of(cls, sent: Delivery) -> Self:
-        own = {name: getattr(sent, name) for name in cls.__struct_fields__[:-1]}
-        return cls(**own, next_attempt_at=to_datetime_or_none(sent.due_us))
+        return cls(
+            message_id=sent.message_id,
+            channel_id=sent.channel_id,
+            alert_id=sent.alert_id,
+            event=sent.event,
+            state=sent.state,
+            attempts=sent.attempts,
+            outcome=sent.outcome,
+            created_at=sent.created_at,
+            next_attempt_at=to_datetime_or_none(sent.due_us),
+        )
 
 
 class DeliveryList(msgspec.Struct):

@@ -8,6 +8,7 @@ import msgspec
 from django.db import transaction
 from django.utils import timezone
 
+from decimal_web.capacity import about_to_wait
 from decimal_web.clock import HOUR, MINUTE, SECOND, now_us
 from decimal_web.text import without_nul
 from evals.alerts.formats import FORMATS
@@ -31,6 +32,7 @@ def announce(alert: Alert) -> None:
 
 def send_test(channel: Channel) -> Delivery:
     """One attempt, now, so that the admin sees what became of it."""
+    about_to_wait()
     delivery = _delivery(channel, trial_message(), None, None)
     outcome = _attempt(delivery)
     delivery.attempts, delivery.delivered, delivery.outcome = 1, outcome.delivered, without_nul(outcome.text)

@@ -104,10 +104,7 @@ def crossed_thresholds(workspace_id: int) -> Iterator[Alert]:
             if metric.over and count < FEWEST_TRACES:
                 continue
             value = figures.add_up(row, metric.total) * metric.scale / (count or 1)
-            bad, most = (
-                (1 - value, 1 - threshold.limit) if threshold.metric == "pass_rate" else (value, threshold.limit)
-            )
-            if round(bad - most * (1 - CLEAR_BY * (subject in subjects)), 12) > 0:
+            if _is_past(threshold, value, holding=subject in subjects):
                 traces = f", on {count:,} traces" if count else ""
                 yield Alert(
                     agent_id=row["agent_id"],
@@ -117,6 +114,13 @@ def crossed_thresholds(workspace_id: int) -> Iterator[Alert]:
                     summary=f"It was {metric.show(value)} over the last 24 hours{traces}.",
                     path=agent_url(row["agent__name"], "evals" if threshold.metric == "pass_rate" else ""),
                 )
+
+
+def _is_past(threshold: Threshold, value: float, *, holding: bool) -> bool:
+    bad, most = (1 - value, 1 - threshold.limit) if threshold.metric == "pass_rate" else (value, threshold.limit)
+    if holding:
+        most *= 1 - CLEAR_BY
+    return round(bad - most, 12) > 0  # Rounded, so that a figure on its limit is not past it.
 
 
 def _metric_of(threshold: Threshold) -> Metric:

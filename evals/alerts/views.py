@@ -16,7 +16,7 @@ LOG_SHOWN = 50
 @needs(Need.READ)
 def alert_list(request: HttpRequest, caller: Caller, query: api.AlertQuery) -> HttpResponse:
     found, older = api.list_alerts(caller, query), query.offset + query.limit
-    return render(request, "alerts/list.html", {"found": found, "older_offset": older * (older < found.total)})
+    return render(request, "alerts/list.html", {"found": found, "older_offset": older if older < found.total else 0})
 
 
 @needs(Need.READ)

@@ -11,7 +11,7 @@ from evals.evaluators.existing import ExistingTraces, unread
 from evals.evaluators.judges.allowance import monthly_calls, remaining_calls
 from evals.evaluators.judges.config import judge_config
 from evals.evaluators.judges.prompts import Prompt, prompt_for
-from evals.evaluators.lookup import agents_replacing, evaluators_of
+from evals.evaluators.lookup import evaluators_of
 from evals.evaluators.models import Evaluator
 from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
@@ -83,14 +83,10 @@ def existing_estimate(evaluator: Evaluator, which: ExistingTraces) -> ExistingEs
 
 
 def _already_judged(evaluator: Evaluator, days: int) -> int:
-    """The rollups do not know versions, so this counts only the days that began under the current one."""
     scope = TraceFilter(agent_name=evaluator.agent_name, days=days)
-    rollups = figures.rollups_in(CheckRollup, evaluator.workspace_id, scope).filter(
-        name=evaluator.name, source=LLM_JUDGE
-    )
-    if evaluator.version > 1:
-        rollups = rollups.filter(bucket_us__gte=evaluator.versions.get(number=evaluator.version).created_us)
-    return sum(figures.totals(rollups.exclude(agent_id__in=agents_replacing(evaluator)), ("passed", "failed")).values())
+    rollups = figures.rollups_in(CheckRollup, evaluator.workspace_id, scope)
+    mine = rollups.filter(name=evaluator.name, source=LLM_JUDGE, evaluator_version=evaluator.version)
+    return sum(figures.totals(mine, ("passed", "failed")).values())
 
 
 def _calls_on(definition: Definition, trace_ids: list[int]) -> int:

@@ -18,6 +18,7 @@ from traces.bodies import read_record
 from traces.rows import find_trace
 
 MOST_DISAGREEMENTS = 100
+MOST_GROUPS = 100
 
 
 class LabelQuestion(msgspec.Struct):
@@ -63,7 +64,7 @@ class JudgeReport(MeasuredJudge):
 
 
 class GroupQuery(Window, kw_only=True):
-    limit: Annotated[int, msgspec.Meta(ge=1, le=100)] = 20
+    limit: Annotated[int, msgspec.Meta(ge=1, le=MOST_GROUPS)] = 20
 
 
 class FailureGroups(msgspec.Struct):

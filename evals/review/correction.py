@@ -1,15 +1,17 @@
 """A judge's pass rate, corrected by the random labels that speak for the same version and the same traffic."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 import msgspec
 from django.db.models import Count, OuterRef, Q
 
+from evals.evaluators.checks.shared import counted
 from evals.evaluators.models import Evaluator
 from evals.review.agreement import FEWEST_LABELS, Confusion, Estimate, corrected_rate
 from evals.review.models import Chosen, Label
 from evals.review.sampling import aimed_at, judged_rate, judged_scores, traces_in
-from evals.review.wording import counted, whole_percent
+from evals.review.wording import whole_percent
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.rates import Rate
 from evals.verdicts.terms import State
@@ -66,21 +68,20 @@ def _usable(judge: Evaluator, scope: TraceFilter) -> tuple[int, list[Label]]:
         agent: LEAST_FRAME * _up_to(judge, TraceFilter(agent_name=agent.name if agent else None), up_to).total
         for agent in {label.drawn_agent for label in labels}
     }
-    return up_to, [
-        label for label in labels if label.trace_id <= up_to <= label.drawn_up_to
-        if label.drawn_among >= least[label.drawn_agent]
-    ]  # fmt: skip
+    drawn_across = [label for label in labels if label.trace_id <= up_to <= label.drawn_up_to]
+    return up_to, [label for label in drawn_across if label.drawn_among >= least[label.drawn_agent]]
 
 
 def _best_bound(labels: Sequence[Label]) -> int:
     """Traffic grows between draws. An early bound has more labels to use, and a late one covers more traces."""
-    events = sorted([(label.trace_id, -1, 0) for label in labels] + [(x.drawn_up_to, 1, x.drawn_among) for x in labels])
-    usable, choices = 0, []
-    for bound, leaves, traces in events:
-        if leaves > 0:
-            choices.append((min(usable, FEWEST_LABELS), usable * traces, bound))
-        usable -= leaves
-    return max(choices)[-1]
+    trace_ids, bounds = sorted(label.trace_id for label in labels), sorted(label.drawn_up_to for label in labels)
+
+    def worth(label: Label) -> tuple[int, int, int]:
+        # A label is usable from its own trace up to the bound of its draw.
+        usable = bisect_right(trace_ids, label.drawn_up_to) - bisect_left(bounds, label.drawn_up_to)
+        return min(usable, FEWEST_LABELS), usable * label.drawn_among, label.drawn_up_to
+
+    return max(labels, key=worth).drawn_up_to
 
 
 def _up_to(judge: Evaluator, scope: TraceFilter, trace_id: int) -> Rate:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from math import ceil
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
@@ -115,9 +116,11 @@ def _members(groups: Collection[int], failures: QuerySet[Failure], most: int) ->
     members: dict[int, list[Member]] = defaultdict(list)
     if not groups:
         return members
-    heads = [Trace.objects.filter(id__in=failures.filter(group=group).values("trace_id")[:most]) for group in groups]
     first, *rest = [
-        head.annotate(group=Value(g)).values_list("group", "id") for g, head in zip(groups, heads, strict=True)
+        Trace.objects.filter(id__in=failures.filter(group=group).values("trace_id")[:most])
+        .annotate(group=Value(group))
+        .values_list("group", "id")
+        for group in groups
     ]
     places = set(first.union(*rest, all=True))
     traces = Trace.objects.filter(id__in={trace_id for _, trace_id in places}).select_related("agent")
@@ -133,8 +136,8 @@ def _trends(rollups: QuerySet[FailureRollup], scope: TraceFilter) -> dict[int, l
     size, now = figures.bucket_size(scope) or DAY, now_us()
     start = scope.time_range()[0] or min([now, *(row["bucket_us"] for row in rows if row["traces"])]) // size * size
     buckets = (now - start) // size + 1
-    per_step = -(-buckets // MOST_STEPS)
-    steps = -(-buckets // per_step)
+    per_step = ceil(buckets / MOST_STEPS)
+    steps = ceil(buckets / per_step)
     trends: dict[int, list[int]] = defaultdict(lambda: [0] * steps)
     for row in rows:
         step = (row["bucket_us"] - start) // (size * per_step)

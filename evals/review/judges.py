@@ -7,12 +7,13 @@ from typing import NamedTuple
 from django.db.models import Count, QuerySet
 
 from decimal_web.errors import NotFound
+from evals.evaluators.checks.shared import counted
 from evals.evaluators.judges.prompts import question_of
 from evals.evaluators.lookup import find_evaluator
 from evals.evaluators.models import Evaluator
 from evals.review.agreement import FEWEST_LABELS, FEWEST_OF_EACH, TRUSTED_FROM, Confusion, Trust
 from evals.review.models import Label
-from evals.review.wording import counted, whole_percent
+from evals.review.wording import whole_percent
 from evals.verdicts.terms import LLM_JUDGE
 
 

@@ -39,7 +39,7 @@ class ReplaySource(msgspec.Struct):
 
 
 class GroupCount(Window, kw_only=True):
-    limit: Annotated[int, msgspec.Meta(ge=1, le=100)] = GROUPS_SHOWN
+    limit: Annotated[int, msgspec.Meta(ge=1, le=api.MOST_GROUPS)] = GROUPS_SHOWN
 
 
 @needs(Need.READ)
@@ -143,5 +143,6 @@ def replay_progress(request: HttpRequest, caller: Caller, judge_id: str, job_id:
 @needs(Need.READ)
 def groups_card(request: HttpRequest, caller: Caller, query: GroupCount) -> HttpResponse:
     groups = failure_groups(caller.workspace_id, query.scope, query.limit + 1)
-    context = {"groups": groups[: query.limit], "more": len(groups) > query.limit < 100, "scope": query.scope}
+    more = len(groups) > query.limit and query.limit < api.MOST_GROUPS
+    context = {"groups": groups[: query.limit], "more": more, "scope": query.scope}
     return render(request, "review/groups.html", context)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from decimal_web.text import as_text
 from evals.evaluators.judges.rubric import Part
 from traces.formats.previews import TOOL_RESULT_LENGTHS, may_be_cut, without_mark
-from traces.record import ToolCall, Trace
+from traces.record import Message, ToolCall, Trace
 
 ANSWER_LENGTH = 12_000
 PART_LENGTH = 12_000
@@ -72,17 +72,21 @@ def _cut_to(text: str, room: int) -> str:
 
 def _input(trace: Trace) -> list[Evidence]:
     request = _fit("the user's request", [_Item(trace.input, trace.input_cut)])
-    return [_fit("earlier turns", _earlier_turns(trace)), request]
+    return [_fit("earlier turns", _turn_items(trace)), request]
 
 
-def _earlier_turns(trace: Trace) -> list[_Item]:
-    """What the first model call was shown before the user's last message."""
+def earlier_turns(trace: Trace) -> list[Message]:
+    """What the first model call was shown before the user's last message, but for its instructions."""
     messages = trace.llm_calls[0].messages if trace.llm_calls else []
     last = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
+    return [message for message in messages[:last] if message.role != "system"]
+
+
+def _turn_items(trace: Trace) -> list[_Item]:
     turns = []
-    for message in messages[:last]:
+    for message in earlier_turns(trace):
         requests = [f"(calls {request.name} with {as_text(request.args)})" for request in message.tool_requests]
-        if message.role != "system" and (text := " ".join([message.content, *requests]).strip()):
+        if text := " ".join([message.content, *requests]).strip():
             turns.append(_Item(f"{message.role}: {text}"))
     return turns
 
