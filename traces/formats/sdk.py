@@ -12,8 +12,8 @@ from traces.formats.messages import read_message
 from traces.formats.otlp.chat import read_reply
 from traces.formats.redaction import redacted
 from traces.formats.sdk_texts import read_texts
-from traces.formats.sdk_tools import FAILED_STATUSES, read_tool_calls
-from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentTrace
+from traces.formats.sdk_tools import read_tool_calls
+from traces.formats.sdk_wire import FAILED_STATUSES, SentLlmCall, SentSpan, SentTrace, has_failed
 from traces.formats.values import (
     case_trace_id,
     check_trace_limits,
@@ -159,7 +159,6 @@ def _turn_of(step: Span | LlmCall, parent_id: str) -> int:
 
 
 def _span(span: SentSpan, index: int) -> Span:
-    failed = span.status in FAILED_STATUSES
     return Span(
         id=span.id or f"span-{index}",
         name=span.name or "",
@@ -167,7 +166,7 @@ def _span(span: SentSpan, index: int) -> Span:
         kind=span.span_type or "other",
         start_us=read_time(span.started_at, f"spans[{index}].started_at"),
         end_us=read_time(span.ended_at, f"spans[{index}].ended_at"),
-        failed=failed,
+        failed=has_failed(span.status),
         input=as_text(span.input_preview),
         output=as_text(span.output_preview),
         attributes=span.attributes or {},
@@ -187,7 +186,7 @@ def _llm_call(call: SentLlmCall, raw: dict[str, Any], index: int) -> LlmCall:
         output_tokens=call.output_tokens,
         cached_tokens=call.cache_read_tokens,
         cost_usd=call.cost_usd,
-        failed=call.status in FAILED_STATUSES,
+        failed=has_failed(call.status),
         start_us=read_time(call.started_at, f"llm_calls[{index}].started_at"),
         end_us=read_time(call.ended_at, f"llm_calls[{index}].ended_at"),
         sent=raw,

@@ -12,10 +12,9 @@ from traces.formats import sdk_langchain as langchain
 from traces.formats.messages import json_or_text
 from traces.formats.previews import TOOL_RESULT_LENGTHS, begins, may_be_cut
 from traces.formats.sdk_texts import is_one_model_call
-from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentToolCall
+from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentToolCall, has_failed
 from traces.record import LlmCall, ToolCall, Trace
 
-FAILED_STATUSES = ("error", "failed", "timeout")
 _LONGEST_REPR = 2_000
 _GOOGLE_ADK_CUT = "…[truncated, "
 _MOST_CALLS_BETWEEN = 64  # A sub-agent's model calls come between a request and the call that is told its result.
@@ -28,12 +27,12 @@ def read_tool_calls(trace: Trace, spans: list[SentSpan], sent_calls: list[SentLl
     listed = list({tool.id or index: tool for index, tool in enumerate(listed)}.values())
     pairs = _with_spans(listed, [span for span in spans if span.span_type == "tool"])
     told = _Told(trace.llm_calls, sent_calls)
-    failures = {span.id: as_text(span.output_preview) for span in spans if span.id and span.status in FAILED_STATUSES}
+    failures = {span.id: as_text(span.output_preview) for span in spans if span.id and has_failed(span.status)}
     calls = []
     for tool, span in pairs:
         call = _tool_call(tool, span)
         call.result, call.result_cut = told.result_of(call)
-        if tool.status in FAILED_STATUSES or span.status in FAILED_STATUSES:
+        if has_failed(tool.status) or has_failed(span.status):
             call.error = call.result_text or failures.get(span.parent_span_id or "", "")
             call.failed, call.result, call.result_cut = True, None, False
         elif _never_returned(trace, call, tool, span):

@@ -8,6 +8,11 @@ from decimal_web.limits import NAME_LENGTH
 
 ShortText = Annotated[str, msgspec.Meta(max_length=NAME_LENGTH)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
+FAILED_STATUSES = ("error", "failed", "timeout")
+
+
+def has_failed(status: str | None) -> bool:
+    return status is not None and status.lower() in FAILED_STATUSES
 
 
 class SentSpan(msgspec.Struct, gc=False):

@@ -150,6 +150,7 @@ _SECRETS = [
 ]
 _PASSWORD_NAMES = ("passw", "contraseña", "mot de passe", "пароль", "密码", "パスワード")
 _SECRET_NAMES = ("key", "secret", "token", *_PASSWORD_NAMES)
+_IS = r"(?:is|ist|lautet|es|est)\b"
 _WORD = r"(?:[a-z]{1,20}\d{0,3}|\d{1,4})"
 
 
@@ -157,8 +158,8 @@ def _named(names: str, marks: str, shortest: int) -> re.Pattern[str]:
     """A name, then a value of letters, digits and `marks`: in prose, code, JSON, a table or a code block."""
     return re.compile(
         rf"(?:{names})[\"'*`]{{0,2}}"
-        rf"(?!(?: is| =) {_WORD}(?:[-_]{_WORD}){{1,6}}(?![\w-]))"  # "is base64-encoded", or a variable's name.
-        r"(?: {0,8}[:=|：]| is:?)(?:\s{1,2}```\n|[ \"'*`]{0,8})"
+        rf"(?!(?: {_IS}| =) {_WORD}(?:[-_]{_WORD}){{1,6}}(?![\w-]))"  # "is base64-encoded", or a variable's name.
+        rf"(?: {{0,8}}[:=|：]| {_IS}(?: ?:)?|[是为は][:：]?)(?:\s{{1,2}}```\n|[ \"'*`]{{0,8}})"
         rf"((?=[a-z{marks}]{{0,100}}\d)(?=[\d{marks}]{{0,100}}[a-z])[a-z\d{marks}]{{{shortest},4096}}+)(?![(\[]|\.\w)",
         re.IGNORECASE | re.ASCII,
     )

@@ -170,3 +170,8 @@ def test_the_generic_tracers_steps_stay_in_the_order_in_which_they_were_logged()
     calls = [time | {"output": {"content": name}} for time, name in zip(times, "ab", strict=True)]
     trace = read_trace({"spans": spans, "llm_calls": calls})
     assert ([call.name for call in trace.tool_calls], trace.output) == (["a", "b"], "b")
+
+
+def test_a_steps_status_is_read_in_any_letter_case():
+    trace = read_trace({"spans": [{"span_type": "tool", "name": "find", "status": "ERROR", "output_preview": "Boom"}]})
+    assert (trace.spans[0].failed, trace.tool_calls[0].failed, trace.tool_calls[0].error) == (True, True, "Boom")

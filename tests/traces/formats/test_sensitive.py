@@ -30,6 +30,8 @@ def found(text):
         ("key or password", NOISE, "Your API key is:\n\n```\n{}\n```"),
         ("password", "S3cr3t$x", "DB_PASSWORD={}"),
         ("password", "hunter2!", "密码：{}"),
+        ("password", "Sommer2024!", "Das Passwort lautet: {}"),
+        ("password", "abc12345", "密码是 {}"),
         ("password in a header", NOISE, "Authorization: Basic {}"),
         ("card number", "5555555555554444", "Paid with {}."),
         ("card number", "3782-822463-10005", "({})"),
