@@ -207,6 +207,6 @@ def _insert_sql(model: type[Model], columns: tuple[str, ...]) -> str:
 def _upsert_sql(model: type[Model], keys: tuple[str, ...], values: tuple[str, ...], add: bool) -> _Statement:
     table, columns = model._meta.db_table, _each(keys + values)
     assignments = _each(values, f"{{0}} = {table}.{{0}} + excluded.{{0}}" if add else "{0} = excluded.{0}")
-    conflict = f"ON CONFLICT ({_each(keys)}) DO UPDATE SET {assignments}"
+    conflict = f"ON CONFLICT ({_each(keys)}) DO {f'UPDATE SET {assignments}' if values else 'NOTHING'}"
     every = f"INSERT INTO {table} ({columns}) SELECT {columns} FROM {_given(model)} {conflict}"
     return _Statement(f"{_insert_sql(model, keys + values)} {conflict}", every)

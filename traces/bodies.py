@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import msgspec
 import zstandard
 
-from decimal_web.storage import in_chunks
+from decimal_web.storage import in_chunks, load
 from traces import record
 from traces.models import Body
 
@@ -40,8 +40,8 @@ def pack(trace: record.Trace) -> bytes:
 def read_records(trace_ids: Collection[int]) -> Iterator[tuple[int, record.Trace]]:
     """(row id, record) in no fixed order, unpacked one at a time."""
     for chunk in in_chunks(trace_ids, 100):
-        for trace_id, data in Body.objects.filter(trace_id__in=chunk).values_list("trace_id", "data"):
-            yield trace_id, _decode(decompress(data))
+        for body in load(Body, "trace_id", chunk):
+            yield body.trace_id, _decode(decompress(body.data))
 
 
 def read_record(trace_id: int) -> record.Trace:

@@ -10,10 +10,16 @@ from decimal_web.limits import NAME_LENGTH
 from traces.agents.models import Agent
 from traces.record import OPEN_STATUSES
 
+# The index of unusual traces holds these too, so that several filters at once are counted without reading rows.
+_FILTERED = (
+    *("status", "verdict", "compat_status", "areas_failed", "is_failure", "disputed"),
+    *("is_evaluation", "environment"),
+)
 
-def _in_time_order(name: str, *fields: str, only: Q | None = None) -> models.Index:
+
+def _in_time_order(name: str, *fields: str, only: Q | None = None, holding: tuple[str, ...] = ()) -> models.Index:
     """SQLite uses a partial index only for a query that repeats its condition."""
-    return models.Index(fields=[*fields, "start_us", "id"], name=name, condition=only)
+    return models.Index(fields=[*fields, "start_us", "id", *holding], name=name, condition=only)
 
 
 class Trace(models.Model):
@@ -67,7 +73,7 @@ class Trace(models.Model):
         indexes = [
             _in_time_order("trace_by_time", "workspace"),
             _in_time_order("trace_by_agent", "agent"),
-            _in_time_order("trace_unusual", "agent", only=Q(is_unusual=True)),
+            _in_time_order("trace_unusual", "agent", only=Q(is_unusual=True), holding=_FILTERED),
             _in_time_order("trace_failures", "workspace", only=Q(is_failure=True)),
             _in_time_order("trace_review", "workspace", only=Q(verdict="review")),
             _in_time_order("trace_disputed", "workspace", only=Q(disputed=True)),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
-from django.db.models import Max, OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, Subquery
 
 from decimal_web.clock import DAY, now_us
 from decimal_web.jobs.models import Job
@@ -75,7 +75,7 @@ def coverage_of(workspace_id: int, scope: TraceFilter, page: slice, keep_order: 
     sums: dict[int, Sums] = defaultdict(lambda: dict.fromkeys(AGENT_COLUMNS, 0))
     sums.update({row["agent_id"]: row for row in figures.totals_by(rollups, ["agent_id"], AGENT_COLUMNS)})
     evaluators = _enabled_evaluators(workspace_id, list(agents))
-    covered = _graded_from_elsewhere(workspace_id, {agent_id: day for agent_id, (_, day) in agents.items()})
+    covered = _graded_from_elsewhere(workspace_id, scope.agent_name, {key: day for key, (_, day) in agents.items()})
     for agent_id, enabled in evaluators.items():
         covered[agent_id].update(Area(evaluator.area) for evaluator in enabled)
 
@@ -123,19 +123,14 @@ def _enabled_evaluators(workspace_id: int, agent_ids: list[int]) -> dict[int, li
     return {key: [each for each in applying_to(key, owned[key] + owned[None]) if each.enabled] for key in agent_ids}
 
 
-def _graded_from_elsewhere(workspace_id: int, last_days: dict[int, int | None]) -> dict[int, set[Area]]:
-    grades = CheckRollup.objects.filter(Q(passed__gt=0) | Q(failed__gt=0), hourly__in=[False], area__gt="")
-    grades = grades.exclude(source__in=EVALUATOR_SOURCES)
-    firsts = {key: day - (COVERING_DAYS - 1) * DAY for key, day in last_days.items() if day is not None}
-    # Agents that fell silent long ago are asked about apart, so that they do not widen the search for the others.
-    recent = now_us() - 2 * COVERING_DAYS * DAY
-    silent = [agent_id for agent_id, first in firsts.items() if first < recent]
-    since = min((first for first in firsts.values() if first >= recent), default=recent)
+def _graded_from_elsewhere(
+    workspace_id: int, agent_name: str | None, last_days: dict[int, int | None]
+) -> dict[int, set[Area]]:
     areas: dict[int, set[Area]] = defaultdict(set)
-    for part in (Q(workspace_id=workspace_id, bucket_us__gte=since), Q(agent_id__in=silent)):
-        for agent_id, area, day in grades.filter(part).values_list("agent_id", "area").annotate(Max("bucket_us")):
-            if day >= firsts.get(agent_id, day):
-                areas[agent_id].add(Area(area))
+    for grader in figures.graders_in(workspace_id, TraceFilter(agent_name=agent_name)):
+        last_day = last_days.get(grader.agent_id) or 0
+        if grader.source not in EVALUATOR_SOURCES and grader.last_us > last_day - COVERING_DAYS * DAY:
+            areas[grader.agent_id].add(Area(grader.area))
     return areas
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
-from django.db.models import Q
 
 from evals.dashboard.coverage import Coverage, coverage_of, pass_rate
 from evals.dashboard.scopes import FigureScope, previous_window
@@ -15,7 +14,7 @@ from evals.dashboard.trace_lines import RecentFailure, recent_failures
 from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
-from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.models import TraceRollup
 from evals.verdicts.rates import Rate
 
 # Each rollup column that the page shows, and the filter that lists its traces.
@@ -125,10 +124,9 @@ def verdict_chart(scope: TraceFilter, over_time: list[VerdictStep]) -> dict[str,
 
 def _checks(workspace_id: int, scope: TraceFilter) -> dict[int, set[tuple[str, str]]]:
     """The checks that graded each agent."""
-    graded = figures.rollups_in(CheckRollup, workspace_id, scope).filter(Q(passed__gt=0) | Q(failed__gt=0), area__gt="")
     checks = defaultdict(set)
-    for agent_id, name, source in graded.values_list("agent_id", "name", "source").distinct():
-        checks[agent_id].add((name, source))
+    for grader in figures.graders_in(workspace_id, scope):
+        checks[grader.agent_id].add((grader.name, grader.source))
     return checks
 
 

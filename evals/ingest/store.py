@@ -14,11 +14,12 @@ from evals.ingest.sent_scores import put_arriving_scores
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import EVALUATOR_SOURCES
 from evals.verdicts.writer import Changes, changing
-from traces import bodies, record, search
+from traces import bodies, record
 from traces.agents.lookup import ensure_agent_ids
 from traces.agents.versions import set_versions
 from traces.models import Body, Trace
 from traces.rows import facts_of
+from traces.search import search_index, searchable_text
 
 
 class Packed(NamedTuple):
@@ -36,7 +37,7 @@ class Stored(NamedTuple):
 
 
 def pack(trace: record.Trace) -> Packed:
-    return Packed(trace, facts_of(trace), bodies.pack(trace), search.searchable_text(trace))
+    return Packed(trace, facts_of(trace), bodies.pack(trace), searchable_text(trace))
 
 
 def store_traces(workspace_id: int, traces: Sequence[record.Trace]) -> dict[str, Stored]:
@@ -89,7 +90,7 @@ def _write(workspace_id: int, added: dict[int, Packed], replaced: dict[int, Pack
     storage.upsert(
         Body, ("trace_id",), ("format", "data"), [(key, bodies.FORMAT, p.body) for key, p in replaced.items()]
     )
-    search.add_entries([(card.trace, written[card.trace.id].words) for card, _ in cards])
+    search_index().add([(card.trace, written[card.trace.id].words) for card, _ in cards])
 
 
 def _replace_rows(changes: Changes, replaced: dict[int, Packed]) -> set[int]:
@@ -100,12 +101,12 @@ def _replace_rows(changes: Changes, replaced: dict[int, Packed]) -> set[int]:
     changed, old_entries = set(), []
     for row_id, old in bodies.read_records(replaced):
         card = cards[row_id]
-        old_entries.append((card.trace, search.searchable_text(old)))
+        old_entries.append((card.trace, searchable_text(old)))
         if _what_checks_read(old) != _what_checks_read(replaced[row_id].record):
             changed.add(row_id)
             for name, source in [key for key in card.scores if key[1] in EVALUATOR_SOURCES]:
                 card.remove(name, source)
-    search.remove_entries(old_entries)
+    search_index().remove(old_entries)
     for row_id, card in cards.items():
         for column, value in replaced[row_id].facts.items():
             setattr(card.trace, column, value)

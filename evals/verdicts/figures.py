@@ -1,14 +1,14 @@
 """Reads the rollups. No figure comes from scanning traces."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from django.db.models import BigIntegerField, QuerySet, Sum
+from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Cast, Coalesce
 
 from decimal_web.clock import DAY, HOUR, now_us
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import CheckRollup, FailureRollup, TraceRollup
+from evals.verdicts.models import KNOWN_CHECK_KEY, CheckRollup, FailureRollup, KnownCheck, TraceRollup
 from evals.verdicts.rollups import HOURS_READ
 from traces.agents.models import Agent
 
@@ -23,6 +23,16 @@ BUILT_IN_COUNTS = {
     "latency": (("settled",), ("slow",)),
     "token_efficiency": (("settled",), ("token_heavy",)),
 }
+
+
+class Grader(NamedTuple):
+    """A check that graded some of an agent's traces, and the last hour or day in which it did."""
+
+    agent_id: int
+    name: str
+    source: str
+    area: str
+    last_us: int
 
 
 def bucket_size(scope: TraceFilter) -> int | None:
@@ -55,6 +65,14 @@ def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySe
         **(owner or {"workspace_id": workspace_id}),
         **{name: value for name, value in times.items() if value is not None},
     )
+
+
+def graders_in(workspace_id: int, scope: TraceFilter) -> list[Grader]:
+    own = rollups_in(CheckRollup, workspace_id, scope).filter(**{key: OuterRef(key) for key in KNOWN_CHECK_KEY})
+    last = own.filter(Q(passed__gt=0) | Q(failed__gt=0)).order_by("-bucket_us").values("bucket_us")[:1]
+    agents = Q(agent__name=scope.agent_name) if scope.agent_name else Q()
+    checks = KnownCheck.objects.filter(agents, agent__workspace_id=workspace_id, area__gt="")
+    return [Grader(*row) for row in checks.values_list(*KNOWN_CHECK_KEY, Subquery(last)) if row[-1] is not None]
 
 
 def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:

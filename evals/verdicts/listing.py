@@ -16,9 +16,10 @@ from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import CheckRollup
 from evals.verdicts.stretches import matches_in, stretches
 from evals.verdicts.terms import BUILT_IN
+from traces.agents.models import Agent
 from traces.models import Trace
 from traces.rows import Position, in_list_order
-from traces.search import Search
+from traces.search import search_index
 
 MOST_COUNTED = 10_000
 EVERY_TRACE = Condition(Q(), ("traces",))
@@ -49,28 +50,30 @@ class TraceList:
         self._conditions = list(conditions_of(wanted))
         self._unusual = finds_only_unusual(wanted)
         agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
-        self._search = Search(wanted.q, workspace_id, agent_id) if wanted.q else None
+        self._search = search_index()(wanted.q, workspace_id, agent_id, wanted.time_range()) if wanted.q else None
         self._owner = Q(workspace_id=workspace_id) if agent_id is None else Q(agent_id=agent_id)
         if not all(condition.terms for condition in self._conditions):
             self._owner &= Q(workspace_id=workspace_id)  # The indexes of those conditions begin with it.
+        elif agent_id is None and self._unusual and len(self._conditions) + bool(self._search) > 1:
+            # The index of unusual traces begins with the agent, and can test several conditions by itself.
+            self._owner = Q(agent_id__in=Agent.objects.filter(workspace_id=workspace_id).values("id"))
 
     def count(self) -> Count:
         """Exact wherever a figure on a page could link here. Otherwise it stops at `MOST_COUNTED`."""
         only, *others = self._conditions or [EVERY_TRACE]
         if only.terms and only.exact and not others and not self._search and figures.bucket_size(self._wanted):
             return Count(self._count_in_rollups(only))
-        found = self._search.count(*self._wanted.time_range(), MOST_COUNTED + 1) if self._search else None
+        found = self._search.count(MOST_COUNTED + 1) if self._search else None
         if found is not None and not self._conditions and not self._wanted.rollup_keys():
-            return Count(min(found, MOST_COUNTED), found <= MOST_COUNTED)
-        parts = self._parts(MOST_COUNTED + 1, None, older=True)
+            return _capped(found)
         if self._search and self._unusual and (found or 0) > MOST_COUNTED:
-            parts = map(self._search.sifted_for_unusual, parts)
+            return _capped(self._search.count_among(self._traces.filter(self._owner), MOST_COUNTED + 1))
         number = 0
-        for traces in parts:
+        for traces in self._parts(MOST_COUNTED + 1, None, older=True):
             number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
             if number > MOST_COUNTED:
-                return Count(MOST_COUNTED, exact=False)
-        return Count(number)
+                break
+        return _capped(number)
 
     def page(self, limit: int, cursor: str | None = None, offset: int = 0) -> Page:
         """The traces that come after `cursor`, each with its agent."""
@@ -110,23 +113,27 @@ class TraceList:
 
     def _parts(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[QuerySet[Trace]]:
         """Queries that, one after another in time, give the list."""
+        if self._search:
+            return self._search.parts(self._traces, wanted, after, older=older)
+        if self._guide is None:
+            return [self._traces.filter(self._owner)]
+        size = figures.bucket_size(self._wanted) or DAY
+        rollups = matches_in(self._rollups(self._guide), self._guide)
+        from_us = after.start_us if after else None
+        ranges = stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
+        return map(self._traces.filter, ranges)
+
+    @cached_property
+    def _traces(self) -> QuerySet[Trace]:
+        """Under all but the owner and the search."""
         since, until = self._wanted.time_range()
         times = {"start_us__gte": since, "start_us__lt": until}
-        traces = Trace.objects.filter(
+        return Trace.objects.filter(
             self._wanted.rollup_keys(),
             Q(is_unusual=True) if self._unusual else Q(),
             *(condition.query for condition in self._conditions),
             **{name: value for name, value in times.items() if value is not None},
         )
-        if self._search:
-            return [self._search.within(traces, since, until)]
-        if self._guide is None:
-            return [traces.filter(self._owner)]
-        size = figures.bucket_size(self._wanted) or DAY
-        rollups = matches_in(self._rollups(self._guide), self._guide)
-        from_us = after.start_us if after else None
-        ranges = stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
-        return map(traces.filter, ranges)
 
     @cached_property
     def _guide(self) -> Condition | None:
@@ -144,6 +151,10 @@ class TraceList:
         columns = list({term.lstrip("-") for term in condition.terms})
         sums = figures.totals(self._rollups(condition).filter(condition.rollup_rows), columns)
         return figures.add_up(sums, condition.terms)
+
+
+def _capped(number: int) -> Count:
+    return Count(min(number, MOST_COUNTED), exact=number <= MOST_COUNTED)
 
 
 def _only_source(workspace_id: int, wanted: TraceFilter) -> str | None:

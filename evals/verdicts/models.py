@@ -89,6 +89,7 @@ class Rollup(models.Model):
 
 
 ROLLUP_KEY = ("workspace_id", "hourly", "bucket_us", "agent_id", "is_evaluation", "environment", "version")
+KNOWN_CHECK_KEY = ("agent_id", "name", "source", "area")
 
 
 class TraceRollup(Rollup):
@@ -156,6 +157,24 @@ class CheckRollup(Rollup):
     no_judge = models.BigIntegerField()
     allowance_used = models.BigIntegerField()
     score_millionths = models.BigIntegerField()
+
+    class Meta(Rollup.Meta):
+        indexes = [
+            *Rollup.Meta.indexes,
+            models.Index(
+                fields=["agent", "name", "source", "area", "hourly", "bucket_us"], name="checkrollup_by_check"
+            ),
+        ]
+
+
+class KnownCheck(models.Model):
+    """A check that an agent has had. Looking each one up is quicker than reading all of a window's rollups."""
+
+    pk = models.CompositePrimaryKey("agent", "name", "source", "area")
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=NAME_LENGTH)
+    source = models.CharField(max_length=NAME_LENGTH)
+    area = models.CharField(max_length=8)
 
 
 class FailureRollup(Rollup):

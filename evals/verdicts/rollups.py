@@ -9,7 +9,7 @@ from decimal_web import storage
 from decimal_web.clock import DAY, HOUR, now_us
 from evals.verdicts.counters import MILLION, TRACE_COLUMNS, contribution
 from evals.verdicts.failures import groups_of
-from evals.verdicts.models import ROLLUP_KEY, CheckRollup, FailureRollup, TraceRollup
+from evals.verdicts.models import KNOWN_CHECK_KEY, ROLLUP_KEY, CheckRollup, FailureRollup, KnownCheck, TraceRollup
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import State
 
@@ -19,6 +19,7 @@ CHECK_KEY = (*ROLLUP_KEY, "name", "source", "area", "evaluator_version")
 FAILURE_KEY = (*ROLLUP_KEY, "group")
 CHECK_COLUMNS = (*map(str, State), "score_millionths")
 _STATE_COLUMN = {name: index for index, name in enumerate(CHECK_COLUMNS)}
+_check_in = operator.itemgetter(*map(CHECK_KEY.index, KNOWN_CHECK_KEY))
 
 Key = tuple[Any, ...]
 
@@ -67,3 +68,5 @@ class Tally:
         ):
             moved = sorted((*key, *deltas) for key, deltas in rows if any(deltas))
             storage.upsert(model, keys, columns, moved, add=True)
+        checks = {_check_in(key) for key, deltas in self._checks.items() if any(deltas)}
+        storage.upsert(KnownCheck, KNOWN_CHECK_KEY, (), sorted(checks))

@@ -57,7 +57,7 @@ class Scorecard:
 
     @property
     def grades(self) -> list[rules.Grade]:
-        return [rules.Grade(s.name, s.score or 0, s.state == State.PASSED, s.direct) for s in self.graded]
+        return _grades(self.graded)
 
     @property
     def compatibility(self) -> list[float]:
@@ -73,9 +73,10 @@ class Scorecard:
 
     def conclude(self) -> None:
         """Bring the row's verdict columns into line with the scores and the label."""
-        trace, grades = self.trace, self.grades
+        trace, graded = self.trace, self.graded
+        grades = _grades(graded)
         trace.areas_graded = trace.areas_failed = 0
-        for score in self.graded:
+        for score in graded:
             trace.areas_graded |= AREA_BITS[score.area]
             if score.state == State.FAILED:
                 trace.areas_failed |= AREA_BITS[score.area]
@@ -102,6 +103,10 @@ class Scorecard:
             and not (trace.is_evaluation or trace.failed_tool)
             and not any(score.state in UNUSUAL_STATES for score in self.scores.values())
         )
+
+
+def _grades(scores: list[Score]) -> list[rules.Grade]:
+    return [rules.Grade(s.name, s.score or 0, s.state == State.PASSED, s.direct) for s in scores]
 
 
 def scorecards(traces: Collection[Trace]) -> list[Scorecard]:

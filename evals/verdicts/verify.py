@@ -8,7 +8,7 @@ from django.db.models import Min, Model
 from decimal_web import storage
 from decimal_web.clock import DAY, now_us, to_datetime
 from evals.verdicts.counters import TRACE_COLUMNS
-from evals.verdicts.models import ROLLUP_KEY, CheckRollup, FailureRollup, TraceRollup
+from evals.verdicts.models import KNOWN_CHECK_KEY, ROLLUP_KEY, CheckRollup, FailureRollup, KnownCheck, TraceRollup
 from evals.verdicts.rollups import CHECK_COLUMNS, CHECK_KEY, FAILURE_KEY, HOURS_READ, Key, Tally
 from evals.verdicts.scorecard import scorecards
 from evals.verdicts.writer import changing
@@ -38,7 +38,18 @@ def differences(workspace_id: int, *, repair: bool = False, advance: Callable[[i
         for chunk in storage.in_chunks([trace.id for trace in stale] if repair else []):
             with changing(workspace_id, chunk):
                 pass
-    return found
+    return found + _unknown_checks(workspace_id, repair)
+
+
+def _unknown_checks(workspace_id: int, repair: bool) -> list[str]:
+    known = KnownCheck.objects.values_list(*KNOWN_CHECK_KEY)
+    missing = list(
+        CheckRollup.objects.filter(workspace_id=workspace_id).values_list(*KNOWN_CHECK_KEY).difference(known)
+    )
+    if repair:
+        with storage.workspace_turn(workspace_id):
+            storage.upsert(KnownCheck, KNOWN_CHECK_KEY, (), missing)
+    return [f"The check {name} of agent {agent_id} has rollups, and is not listed." for agent_id, name, *_ in missing]
 
 
 def _days(workspace_id: int) -> Iterator[int]:

@@ -21,9 +21,9 @@ from evals.verdicts.failures import groups_of
 from evals.verdicts.models import Failure, Score
 from evals.verdicts.rollups import Tally
 from evals.verdicts.scorecard import Scorecard, scorecards
-from traces import search
 from traces.bodies import read_records
 from traces.models import Trace
+from traces.search import search_index, searchable_text
 
 # Sent with `cards`, in the transaction that saves them, so that a run's cases can follow their traces' scores.
 evaluation_traces_changed = Signal()
@@ -70,7 +70,7 @@ class Changes:
     def delete_all(self) -> None:
         """Delete these traces, with their scores, index entries, share of the rollups, and all that refers to them."""
         records = read_records(self._cards)
-        search.remove_entries([(self._cards[key].trace, search.searchable_text(record)) for key, record in records])
+        search_index().remove([(self._cards[key].trace, searchable_text(record)) for key, record in records])
         for chunk in storage.in_chunks(self._cards):
             Trace.objects.filter(id__in=chunk).only("id").delete()
         self._cards.clear()

@@ -113,7 +113,21 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="trace",
             index=models.Index(
-                condition=models.Q(("is_unusual", True)), fields=["agent", "start_us", "id"], name="trace_unusual"
+                condition=models.Q(("is_unusual", True)),
+                fields=[
+                    "agent",
+                    "start_us",
+                    "id",
+                    "status",
+                    "verdict",
+                    "compat_status",
+                    "areas_failed",
+                    "is_failure",
+                    "disputed",
+                    "is_evaluation",
+                    "environment",
+                ],
+                name="trace_unusual",
             ),
         ),
         migrations.AddIndex(

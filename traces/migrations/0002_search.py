@@ -8,7 +8,8 @@ CREATE = {
         "INSERT INTO trace_search (trace_search, rank) VALUES ('automerge', 8)",  # Merge half as often.
     ],
     "postgresql": [
-        'CREATE TABLE trace_search (trace_id bigint PRIMARY KEY, words text[] COLLATE "C" NOT NULL)',
+        "CREATE TABLE trace_search "
+        '(trace_id bigint PRIMARY KEY, start_us bigint NOT NULL, words text[] COLLATE "C" NOT NULL)',
         "CREATE INDEX trace_search_words ON trace_search USING gin (words)",
     ],
 }

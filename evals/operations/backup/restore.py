@@ -27,9 +27,9 @@ from evals.operations.backup.archive import (
     fields_by_column,
     models_by_table,
 )
-from traces import search
 from traces.bodies import read_records
 from traces.models import Trace
+from traces.search import search_index, searchable_text
 
 # Every other kind of column comes out of MessagePack as its database takes it.
 CONVERTED = ("DateField", "DateTimeField", "DecimalField", "DurationField", "TimeField", "UUIDField")
@@ -89,9 +89,9 @@ def _load_table(archive: ZipFile, table: Table, model: type[Model], progress: Pr
 
 def _rebuild_search(progress: Progress) -> None:
     with transaction.atomic():
-        search.clear_index()
+        search_index().clear()
         after = 0
         while rows := {row.id: row for row in Trace.objects.filter(id__gt=after).order_by("id")[:500]}:
-            search.add_entries([(rows[id], search.searchable_text(record)) for id, record in read_records(rows)])
+            search_index().add([(rows[id], searchable_text(record)) for id, record in read_records(rows)])
             after = max(rows)
             progress(advance=len(rows))

@@ -11,12 +11,13 @@ from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import conditions_of
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
-from evals.verdicts.models import CheckRollup, TraceRollup
+from evals.verdicts.models import CheckRollup, KnownCheck, TraceRollup
 from evals.verdicts.terms import Area, State
 from evals.verdicts.verify import differences
 from evals.verdicts.writer import changing
 from tests.traces_for_tests import push, send, sent_trace
 from traces.models import Trace
+from traces.search import postgres
 
 FIGURES = [
     {},
@@ -119,6 +120,23 @@ def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
     assert [api.get("traces").json()[key] for key in ("total", "total_is_exact")] == [4, True]
 
 
+@pytest.mark.parametrize("few", [3, 10_000])
+def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, workspace, monkeypatch, few):
+    monkeypatch.setattr(listing, "MOST_COUNTED", few)
+    monkeypatch.setattr(postgres, "FEW_MATCHES", few)
+    ids = [
+        send(api, age=timedelta(hours=hours), status="error" if hours % 7 == 6 else "success") for hours in range(16)
+    ]
+    send(api, status="error", user_input_preview="Another matter", final_output_preview="")
+    traces = TraceList(workspace.id, TraceFilter(q="order", status="error"))
+    assert traces.count() == (2, True)
+    assert [trace.public_id for batch in traces.batches(1) for trace in batch] == [ids[6], ids[13]]
+    assert TraceList(workspace.id, TraceFilter(q="order", check="none", source="built_in", status="error")).count() == (
+        0,
+        True,
+    )
+
+
 @pytest.mark.parametrize("query", [{"cursor": "x"}, {"limit": 0}, {"days": "week"}, {"verdict": "good"}])
 def test_a_bad_parameter_is_named(api, query):
     reply = api.get("traces", query)
@@ -138,6 +156,7 @@ def test_verify_reports_and_mends(api, workspace):
     send(api, scores={"a": 1})
     TraceRollup.objects.update(errored=F("errored") + 3)
     CheckRollup.objects.all().delete()
+    KnownCheck.objects.all().delete()
     Trace.objects.update(verdict="fail")
     with pytest.raises(CommandError, match="--repair"):
         call_command("verify", stdout=(printed := StringIO()))
@@ -145,3 +164,4 @@ def test_verify_reports_and_mends(api, workspace):
     call_command("verify", "--repair", stdout=StringIO())
     assert differences(workspace.id) == []
     assert api.get("traces/eval/stats").json()["pass_rate"] == 1
+    assert api.get("overview").json()["coverage"]["covered"] == 1

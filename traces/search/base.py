@@ -1,0 +1,61 @@
+"""What each database's search index must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+
+from django.db.models import QuerySet
+
+from traces.models import Trace
+from traces.rows import Position, in_list_order
+from traces.search.words import words_of
+
+Entry = tuple[Trace, str]  # A row, and its `searchable_text`.
+TimeRange = tuple[int | None, int | None]
+
+
+class SearchIndex(ABC):
+    """An instance is one search, for the traces of a workspace or an agent that hold every word of a query."""
+
+    def __init__(self, query: str, workspace_id: int, agent_id: int | None, times: TimeRange) -> None:
+        self._owner = {"workspace_id": workspace_id} if agent_id is None else {"agent_id": agent_id}
+        # A query without a word matches nothing, as no entry holds a section sign by itself.
+        self._terms = [*(words_of(query) or ["§"]), f"§w{workspace_id}" if agent_id is None else f"§a{agent_id}"]
+        self._since_us, self._until_us = times
+
+    @staticmethod
+    @abstractmethod
+    def add(entries: Sequence[Entry]) -> None: ...
+
+    @staticmethod
+    @abstractmethod
+    def remove(entries: Sequence[Entry]) -> None:
+        """Each row must be as it was when its entry was added."""
+
+    @staticmethod
+    @abstractmethod
+    def clear() -> None: ...
+
+    @abstractmethod
+    def count(self, most: int) -> int | None:
+        """Up to `most`, from the index alone. None where it cannot tell."""
+
+    @abstractmethod
+    def parts(
+        self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
+    ) -> Iterable[QuerySet[Trace]]:
+        """Queries that, one after another in time, give the matches among `traces`.
+
+        `traces` must name no workspace or agent, so that the planner has no index to prefer to this one.
+        """
+
+    @abstractmethod
+    def count_among(self, traces: QuerySet[Trace], most: int) -> int:
+        """Up to `most`, for a common word among traces that an index of their own finds."""
+
+    def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
+        return in_list_order(traces, after, older=older)
+
+
+def with_owners(row: Trace, words: str) -> str:
+    """No text gives a word with a section sign."""
+    return f"§w{row.workspace_id} §a{row.agent_id} {words}"

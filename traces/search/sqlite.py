@@ -1,0 +1,79 @@
+"""Search on FTS5.
+
+An entry's key is its trace's start in seconds, then its id. The index then gives matches newest first, and a page of a
+common word costs no more than a page of a rare one.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import QuerySet
+
+from decimal_web.clock import SECOND
+from traces.models import Trace
+from traces.rows import Position
+from traces.search.base import Entry, SearchIndex, with_owners
+
+_ID_BITS, _LAST_KEY = 30, 2**63 - 1
+_MATCHES = "trace_search MATCH %s AND trace_search.rowid >= %s AND trace_search.rowid < %s"
+_TRACE_ID = f"trace_search.rowid & {2**_ID_BITS - 1}"
+
+
+class SqliteIndex(SearchIndex):
+    @staticmethod
+    def add(entries: Sequence[Entry]) -> None:
+        _write("INSERT INTO trace_search (rowid, words) VALUES (%s, %s)", entries)
+
+    @staticmethod
+    def remove(entries: Sequence[Entry]) -> None:
+        _write("INSERT INTO trace_search (trace_search, rowid, words) VALUES ('delete', %s, %s)", entries)
+
+    @staticmethod
+    def clear() -> None:
+        with connection.cursor() as cursor:
+            cursor.execute("INSERT INTO trace_search (trace_search) VALUES ('delete-all')")
+
+    def count(self, most: int) -> int | None:
+        if (self._since_us or 0) % SECOND or (self._until_us or 0) % SECOND:
+            return None
+        return _count(_MATCHES, self._match(), most)
+
+    def parts(
+        self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
+    ) -> Iterable[QuerySet[Trace]]:
+        where = [_MATCHES, f"traces_trace.id = {_TRACE_ID}"]
+        return [traces.extra(tables=["trace_search"], where=where, params=self._match())]
+
+    def count_among(self, traces: QuerySet[Trace], most: int) -> int:
+        try:
+            ids, values = traces.values("id").query.sql_with_params()
+        except EmptyResultSet:
+            return 0
+        return _count(f"{_MATCHES} AND {_TRACE_ID} IN ({ids})", [*self._match(), *values], most)
+
+    def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
+        if after:
+            traces = traces.extra(where=[f"trace_search.rowid {'<' if older else '>'} %s"], params=[_key(*after)])
+        return traces.extra(order_by=["-trace_search.rowid" if older else "trace_search.rowid"])
+
+    def _match(self) -> list[Any]:
+        end = _LAST_KEY if self._until_us is None else _key(self._until_us + SECOND - 1, 0)
+        return [" ".join(f'"{term}"' for term in self._terms), _key(self._since_us or 0, 0), end]
+
+
+def _count(where: str, values: list[Any], most: int) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT count(*) FROM (SELECT 1 FROM trace_search WHERE {where} LIMIT %s)", [*values, most])
+        return int(cursor.fetchone()[0])
+
+
+def _write(sql: str, entries: Sequence[Entry]) -> None:
+    """In order, because FTS5 writes a new segment whenever a key is lower than the last."""
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, sorted((_key(row.start_us, row.id), with_owners(row, words)) for row, words in entries))
+
+
+def _key(start_us: int, trace_id: int) -> int:
+    return min(max(start_us // SECOND, 0) << _ID_BITS | trace_id, _LAST_KEY)
