@@ -55,23 +55,29 @@ def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySe
 
     Where no rollups cover the time range exactly, these are of the days that it touches.
     """
+    owner = {"agent_id": agent_id_of(workspace_id, scope.agent_name)} if scope.agent_name else {}
+    return _of_any_owner(model, scope).filter(**(owner or {"workspace_id": workspace_id}))
+
+
+def _of_any_owner(model: type[R], scope: TraceFilter) -> QuerySet[R]:
     since, until = scope.time_range()
     size = bucket_size(scope) or DAY
-    owner = {"agent_id": agent_id_of(workspace_id, scope.agent_name)} if scope.agent_name else {}
     times = {"bucket_us__gte": None if since is None else since // size * size, "bucket_us__lt": until}
     return model.objects.filter(
         scope.rollup_keys(),
         hourly__in=[size == HOUR],  # Django would write a bare `NOT hourly`, which SQLite cannot look up in an index.
-        **(owner or {"workspace_id": workspace_id}),
         **{name: value for name, value in times.items() if value is not None},
     )
 
 
+def known_checks(workspace_id: int, agent_name: str | None) -> QuerySet[KnownCheck]:
+    return KnownCheck.objects.filter(Q(agent__name=agent_name) if agent_name else Q(), agent__workspace_id=workspace_id)
+
+
 def graders_in(workspace_id: int, scope: TraceFilter) -> list[Grader]:
-    own = rollups_in(CheckRollup, workspace_id, scope).filter(**{key: OuterRef(key) for key in KNOWN_CHECK_KEY})
+    own = _of_any_owner(CheckRollup, scope).filter(**{key: OuterRef(key) for key in KNOWN_CHECK_KEY})
     last = own.filter(Q(passed__gt=0) | Q(failed__gt=0)).order_by("-bucket_us").values("bucket_us")[:1]
-    agents = Q(agent__name=scope.agent_name) if scope.agent_name else Q()
-    checks = KnownCheck.objects.filter(agents, agent__workspace_id=workspace_id, area__gt="")
+    checks = known_checks(workspace_id, scope.agent_name).filter(area__gt="")
     return [Grader(*row) for row in checks.values_list(*KNOWN_CHECK_KEY, Subquery(last)) if row[-1] is not None]
 
 

@@ -13,7 +13,6 @@ from evals.verdicts import figures
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import Condition, conditions_of, finds_only_unusual
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import CheckRollup
 from evals.verdicts.stretches import matches_in, stretches
 from evals.verdicts.terms import BUILT_IN
 from traces.agents.models import Agent
@@ -159,8 +158,8 @@ def _capped(number: int) -> Count:
 
 def _only_source(workspace_id: int, wanted: TraceFilter) -> str | None:
     """A check that has just one source is counted by the rollups. One that has none may be a built-in."""
-    rollups = figures.rollups_in(CheckRollup, workspace_id, wanted).filter(name=wanted.check)
-    sources = list(rollups.values_list("source", flat=True).distinct()[:2])
+    checks = figures.known_checks(workspace_id, wanted.agent_name).filter(name=wanted.check)
+    sources = list(checks.values_list("source", flat=True).distinct()[:2])
     if not sources and wanted.check in BUILT_IN_NAMES:
         return BUILT_IN
     return sources[0] if len(sources) == 1 else None

@@ -9,6 +9,7 @@ from django.db.models.expressions import RawSQL
 from evals.verdicts.conditions import Condition
 
 MOST_CELLS = 100  # Each is one range of the index by agent.
+MOST_CELLS_READ = 10_000
 DENSE = 4  # With this many times the matches wanted, a plain walk finds them sooner than a sort of the cells.
 
 
@@ -29,26 +30,28 @@ def stretches(
     ahead = "bucket_us__lte" if older else "bucket_us__gte"
     cells = rollups.order_by("-bucket_us" if older else "bucket_us").values_list("bucket_us", "agent_id", "matches")
     remaining = cells if from_us is None else cells.filter(**{ahead: from_us // size * size})
-    while found := list(remaining[: MOST_CELLS + 1]):
+    most = MOST_CELLS
+    while found := list(remaining[: most + 1]):
+        unfinished = found[-1][0] if len(found) > most else None  # More agents may have matches in this bucket.
         taken, matches = set(), 0
-        last = found[0][0]
+        first = last = found[0][0]
         for bucket, agent_id, count in found:
-            if matches >= wanted and bucket != last:
+            if bucket != last and (matches >= wanted or bucket == unfinished):
                 break
             taken.add((bucket, agent_id))
             last, matches = bucket, matches + count
-        first = found[0][0]
         days = Q(start_us__gte=min(first, last), start_us__lt=max(first, last) + size)
         agents = {agent_id for _, agent_id in taken}
-        if len(found) > MOST_CELLS and found[-1][0] == last:  # More agents may have matches in the last bucket.
+        # Where these agents have matches on most of these days, one range for each agent reads little more.
+        is_full = len(agents) == 1 or 2 * len(taken) >= len(agents) * (abs(last - first) // size + 1)
+        if last == unfinished or (matches >= DENSE * wanted and len(agents) > 1):
             yield owner & days
-        elif len(agents) == 1:
-            yield Q(agent_id=agents.pop()) & days
-        elif matches >= DENSE * wanted:
-            yield owner & days
+        elif is_full or len(taken) > MOST_CELLS:
+            yield Q(agent_id__in=agents) & days
         else:
             yield _in_cells(taken, size, unusual)
-        remaining, wanted = cells.filter(**{ahead: last - size if older else last + size}), wanted * 2
+        remaining = cells.filter(**{ahead: last - size if older else last + size})
+        wanted, most = wanted * 2, min(most * 4, MOST_CELLS_READ) if is_full else MOST_CELLS
 
 
 def _in_cells(cells: set[tuple[int, int]], size: int, unusual: bool) -> Q:
