@@ -26,6 +26,7 @@ from evals.verdicts.terms import State
 from traces.models import Trace
 
 PAGE = 300
+NEVER = 2**62
 _WRITTEN = ("workspace_id", "trace_id", "evaluator_id", "lane", "owed_us", "due_us", "attempts", "job_id")
 
 
@@ -91,8 +92,7 @@ def score_page(job: Job) -> Next:
     if not job.data["listed_all"] and owed.count() < PAGE:
         _owe_page(job, evaluator)
     if not evaluator.is_judge:
-        # The rest stay leased to this job, or they would go before arriving traces.
-        free.run_batch(job.workspace_id, debts_in(owed), rest_due_us=now_us() + free.LEASE)
+        free.run_batch(job.workspace_id, debts_in(owed), rest_due_us=NEVER)
     left = owed.count()
     job.total = max(job.total, job.data["seen"])
     job.done = max(0, job.data["seen"] - left)
@@ -111,8 +111,8 @@ def _owe_page(job: Job, evaluator: Evaluator) -> None:
         if not running_jobs(evaluator).filter(id=job.id).exists():
             return
         now = now_us()
-        # A free check's rows start out leased to this job, and fall to the loop only if it dies.
-        lane, due = (Lane.JUDGE_EXISTING, now) if evaluator.is_judge else (Lane.FREE, now + free.LEASE)
+        # The job runs a free check itself. In the loop's queue its rows would go before arriving traces.
+        lane, due = (Lane.JUDGE_EXISTING, now) if evaluator.is_judge else (Lane.FREE, NEVER)
         still_there = list(Trace.objects.filter(id__in=listed).only("status", "agent_id"))
         ids = unread(evaluator, still_there)
         insert(Owed, _WRITTEN, [(job.workspace_id, key, evaluator.id, int(lane), now, due, 0, job.id) for key in ids])

@@ -1,4 +1,4 @@
-"""Reads the owed work that is due."""
+"""Hands out the owed work that is due."""
 
 from collections.abc import Collection
 
@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.clock import now_us
+from decimal_web.jobs.models import Job
 from decimal_web.storage import workspace_turn
 from evals.evaluators.models import Evaluator, Lane, Owed
 from evals.evaluators.results import Debt
@@ -37,6 +38,13 @@ def debts_in(owed: QuerySet[Owed]) -> list[Debt]:
         for key, trace_id, evaluator_id, attempts in rows
         if evaluator_id in evaluators
     ]
+
+
+def drop_work_of_stopped_jobs() -> None:
+    stopped = Owed.objects.filter(job__isnull=False).exclude(job__state=Job.State.RUNNING)
+    for workspace_id in set(stopped.values_list("workspace_id", flat=True)):
+        with workspace_turn(workspace_id):
+            stopped.filter(workspace_id=workspace_id).delete()
 
 
 def _due(workspace_id: int, lane: Lane) -> QuerySet[Owed]:

@@ -7,6 +7,7 @@ from decimal_web.work import loop
 from evals.evaluators import free
 from evals.evaluators.judges.dispatcher import Dispatcher
 from evals.evaluators.models import Question
+from evals.evaluators.queue import drop_work_of_stopped_jobs
 
 _dispatcher = Dispatcher()
 
@@ -21,8 +22,9 @@ def run_judges() -> bool:
     return _dispatcher.step()
 
 
-@loop(every=600)
-def forget_questions() -> bool:
+@loop(every=30)
+def forget_abandoned_work() -> bool:
+    drop_work_of_stopped_jobs()
     with transaction.atomic():
         Question.objects.filter(expires_us__lt=now_us() - HOUR).delete()
     return False

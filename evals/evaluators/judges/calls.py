@@ -8,7 +8,6 @@ import msgspec
 from django.db import transaction
 
 from decimal_web.clock import DAY, SECOND, now_us
-from decimal_web.jobs.models import Job
 from decimal_web.storage import workspace_turn
 from evals.evaluators.judges import allowance
 from evals.evaluators.judges.attempts import Attempt, Trouble
@@ -16,7 +15,7 @@ from evals.evaluators.judges.config import judge_config
 from evals.evaluators.judges.prompts import Prompt, prompt_for
 from evals.evaluators.models import Evaluator, Lane, Owed, Question
 from evals.evaluators.outcomes import ALLOWANCE_USED, NO_JUDGE, Result
-from evals.evaluators.queue import due_debts
+from evals.evaluators.queue import drop_work_of_stopped_jobs, due_debts
 from evals.evaluators.results import Debt, settle
 from evals.verdicts.terms import State
 from traces.bodies import read_records
@@ -61,7 +60,7 @@ def calls_for_questions(questions: Sequence[Question]) -> list[Call]:
 def calls_for_traces(workspace_id: int, lane: Lane, slots: int, but: Collection[int]) -> tuple[list[Call], int]:
     """Up to `slots` calls, and the number of owed rows that were settled without one."""
     if lane == Lane.JUDGE_EXISTING:
-        _drop_work_of_stopped_jobs(workspace_id)
+        drop_work_of_stopped_jobs()
     debts = due_debts(workspace_id, lane, slots, but)
     if not debts:
         return [], 0
@@ -131,12 +130,3 @@ def _count_use(call: Call, result: Result) -> None:
     else:
         counts["calls"] = -1
     allowance.count_use(call.workspace_id, call.day_us, **counts)
-
-
-def _drop_work_of_stopped_jobs(workspace_id: int) -> None:
-    stopped = Owed.objects.filter(lane=Lane.JUDGE_EXISTING, workspace_id=workspace_id).exclude(
-        job__state=Job.State.RUNNING
-    )
-    if stopped.exists():
-        with workspace_turn(workspace_id):
-            stopped.delete()

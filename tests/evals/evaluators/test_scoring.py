@@ -4,11 +4,13 @@ from uuid import UUID, uuid4
 
 import pytest
 from django.db import connection, transaction
+from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from decimal_web.accounts.models import Workspace
+from decimal_web.clock import HOUR
 from decimal_web.jobs.tasks import run_jobs
 from evals.evaluators import clearing, existing, free
 from evals.evaluators.definition import is_sampled
@@ -171,6 +173,7 @@ def test_arriving_traces_go_before_a_backfill(api, add, work, monkeypatch, secon
     other = Api(Workspace.objects.create(name="Other", slug="other"))
     other.post("evaluators", {"template_id": "completion"})
     run_jobs.step()
+    Owed.objects.update(due_us=F("due_us") - HOUR)  # However long the job waits for its next turn.
     backfilled = Score.objects.count()
     mine, theirs = send(api), send(other)
     free.take_turns()
@@ -178,6 +181,16 @@ def test_arriving_traces_go_before_a_backfill(api, add, work, monkeypatch, secon
     assert Score.objects.count() == backfilled + 2 < 12
     work()
     assert (api.get(f"jobs/{job['id']}").json()["state"], Score.objects.count()) == ("finished", 14)
+
+
+def test_a_cancelled_backfill_leaves_no_trace_waiting(api, add, work, monkeypatch):
+    monkeypatch.setattr(free, "SECONDS_FOR_A_BATCH", 0)
+    api.post("traces/batch", [sent_trace() for _ in range(3)])
+    job = add("completion", score_existing=True)["job"]
+    run_jobs.step()
+    api.post(f"jobs/{job['id']}/cancel")
+    work()
+    assert (Score.objects.count(), Owed.objects.count()) == (1, 0)
 
 
 def test_workers_take_different_traces_and_a_late_one_writes_nothing(api, workspace, add, marks):
