@@ -6,7 +6,19 @@ from decimal_web.errors import Invalid
 from decimal_web.text import as_text, check_depth, parse_json
 from traces.record import Message, ToolRequest
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+OWN_ROLES = ("system", "user", "assistant", "tool")
+ROLES = {
+    **{role: role for role in OWN_ROLES},
+    "human": "user",
+    "ai": "assistant",
+    "model": "assistant",
+    "chatbot": "assistant",
+    "developer": "system",
+    "aimessagechunk": "assistant",
+    "function": "tool",
+    "tool-call": "assistant",
+    "tool-response": "tool",
+}
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
 
 
@@ -46,7 +58,7 @@ def read_message(value: Any, role: str = "user") -> Message:
         return Message("tool", text, tool_call_id=as_text(results[0].get("tool_use_id")))
     requests = _objects(value.get("tool_calls")) + [part for part in parts if part.get("type") == "tool_use"]
     return Message(
-        _ROLES.get(named, named),
+        ROLES.get(named, named),
         content_text(content),
         [_tool_request(request) for request in requests],
         as_text(value.get("tool_call_id")),

@@ -3,23 +3,10 @@
 from typing import Any
 
 from decimal_web.text import as_text
-from traces.formats.messages import content_text, json_or_text, read_message
+from traces.formats.messages import ROLES, content_text, json_or_text, read_message
 from traces.formats.otlp.attributes import Attributes, decoded, first, listed, mapping, text
 from traces.record import Message, ToolRequest
 
-OWN_ROLES = ("system", "user", "assistant", "tool")
-_ROLES = {
-    **{role: role for role in OWN_ROLES},
-    "human": "user",
-    "ai": "assistant",
-    "model": "assistant",
-    "chatbot": "assistant",
-    "developer": "system",
-    "aimessagechunk": "assistant",
-    "function": "tool",
-    "tool-call": "assistant",
-    "tool-response": "tool",
-}
 _REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "server_tool_call", "custom_tool_call")
 _RESULTS = ("tool_call_response", "tool-result", "tool-error", "tool_result", "server_tool_call_response")
 _TEXTS = ("", "text", "input_text", "output_text", "refusal")
@@ -34,7 +21,7 @@ class FailedResult(Message):
 
 def role_of(name: Any, default: str) -> str:
     word = as_text(name).lower().removeprefix("messagerole.")
-    return _ROLES.get(word, word or default)
+    return ROLES.get(word, word or default)
 
 
 def is_message(value: Any) -> bool:
@@ -44,7 +31,7 @@ def is_message(value: Any) -> bool:
     if value.get("type") in _RESPONSES_API_ITEMS:
         return True
     has_body = any(key in fields for key in ("content", "parts", "blocks", "tool_calls"))
-    return has_body and text(fields, "role", "type").lower() in _ROLES
+    return has_body and text(fields, "role", "type").lower() in ROLES
 
 
 def read_messages(value: Any, role: str = "user") -> list[Message]:
@@ -53,7 +40,7 @@ def read_messages(value: Any, role: str = "user") -> list[Message]:
     for item in listed(value):
         if isinstance(item, dict):
             messages += _read_one(_fields(item), role)
-        elif isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and item[0] in _ROLES:
+        elif isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) and item[0] in ROLES:
             messages += _read_one({"role": item[0], "content": item[1]}, role)
         elif isinstance(item, list):
             messages += read_messages(item, role)
@@ -129,7 +116,7 @@ def _read_one(fields: Attributes, default_role: str) -> list[Message]:
     kind = text(fields, "type")
     if kind in _RESPONSES_API_ITEMS:
         return [] if kind == "reasoning" else [read_message(fields)]
-    role = role_of(fields.get("role") or _ROLES.get(kind.lower()), default_role)
+    role = role_of(fields.get("role") or ROLES.get(kind.lower()), default_role)
     content = first(fields, "parts", "content", "blocks", "contents", "text", "refusal")
     extras = mapping(fields.get("additional_kwargs"))
     calls = fields.get("tool_calls") or fields.get("toolCalls") or fields.get("function_call")

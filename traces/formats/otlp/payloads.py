@@ -20,7 +20,7 @@ _ANSWER_KEYS = (
 )
 _CALL_KEYS = {"args", "kwargs", "sanitize_inputs_outputs"}
 # What Python prints for an object, which tracers fall back on when it has no JSON form.
-is_repr = re.compile(r"<[\w.<> ]+( at 0x[0-9a-f]+)?>$|\[?[A-Z][\w\[\].]+\(\s*(\w+=|\)$)").match
+is_repr = re.compile(r"<(?=\w+[. ])[\w.<> ]+>$|\[?[A-Z][\w\[\].]+\(\s*(\)$|\w+=(?s:.*)([)\]…]|\.\.\.)\s*$)").match
 
 
 def question_in(value: Any) -> str | None:

@@ -9,7 +9,7 @@ import msgspec
 
 from decimal_web.errors import Invalid
 
-_ERROR_NAMES = {"STATUS_CODE_ERROR": 2}
+_ERROR_NAMES = {"STATUS_CODE_ERROR": 2, "2": 2}
 
 
 class Wire(msgspec.Struct, rename="camel", gc=False):

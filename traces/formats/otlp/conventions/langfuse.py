@@ -53,6 +53,8 @@ def read(span: Span) -> Reading | None:
         reading.error = text(values, _OWN + "status_message") or "The observation's level is ERROR."
     if reading.kind == AGENT and metadata["langgraph_node"]:  # Any node with "agent" in its name.
         reading.kind = CHAIN
+    if reading.kind in (TOOL, RETRIEVAL):  # The trace's input and output may have been set from inside it.
+        reading.input, reading.output = first(values, _OWN + "input"), first(values, _OWN + "output")
     if reading.kind == LLM:
         reading.call = _call(values)
     elif reading.kind == RETRIEVAL:
