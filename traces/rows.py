@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from decimal_web.errors import Invalid, NotFound
 from decimal_web.storage import select_in
 from decimal_web.text import shorten, without_nul
 from traces import record
 from traces.costs import cost_of
+from traces.ids import find_by_id
 from traces.models import Trace
 
 PREVIEW_LENGTH = 160
@@ -56,15 +56,7 @@ def row_ids(workspace_id: int, uids: Collection[str]) -> dict[str, int]:
 
 
 def find_trace(workspace_id: int, public_id: str) -> Trace:
-    """By its id with or without dashes, or by the id's beginning, which is all that the client's lists print."""
-    uid = public_id.replace("-", "").lower()
-    matching = Trace.objects.filter(workspace_id=workspace_id, uid__range=(uid.ljust(32, "0"), uid.ljust(32, "f")))
-    found = list(matching.select_related("agent")[:2]) if len(uid) >= 8 else []
-    if not found:
-        raise NotFound(f"There is no trace {public_id}.")
-    if len(found) > 1:
-        raise Invalid(f"Several traces' ids begin with {public_id}. Give more of the id.")
-    return found[0]
+    return find_by_id(Trace.objects.filter(workspace_id=workspace_id).select_related("agent"), "trace", public_id)
 
 
 def in_list_order(traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:

@@ -23,6 +23,7 @@ from evals.datasets.models import Dataset, DatasetVersion
 from evals.datasets.rows import Row, Shape, row_of_case
 from evals.datasets.selection import AnyVerdict, Rule, Tally
 from evals.runs.case_files import read_cases
+from traces.ids import find_by_id
 from traces.rows import find_trace
 
 MOST_ADDED = 500
@@ -117,12 +118,7 @@ class DatasetExport(msgspec.Struct):
 
 
 def find_dataset(caller: Caller, dataset_id: str) -> Dataset:
-    """By its id, or by the beginning of it, which is all that the client's list prints."""
-    ids = Dataset.objects.filter(workspace_id=caller.workspace_id).values_list("id", "uid")
-    found = [key for key, uid in ids if uid.hex.startswith(dataset_id.replace("-", "").lower())]
-    if len(found) != 1:
-        raise NotFound(f"There is no dataset {dataset_id}.")
-    return _with_versions(caller).get(id=found[0])
+    return find_by_id(_with_versions(caller), "dataset", dataset_id)
 
 
 @needs(Need.READ)

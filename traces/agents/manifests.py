@@ -8,13 +8,13 @@ from uuid import uuid4
 import msgspec
 
 from decimal_web.clock import DAY, now_us
-from decimal_web.errors import Invalid, NotFound
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
 from traces.agents.components import Component, Components, ShortText, by_key, encode, fits, merged
 from traces.agents.lookup import ensure_agent
 from traces.agents.models import Agent, Manifest, Version
 from traces.formats.values import hex_id
+from traces.ids import find_by_id
 from traces.record import UNKNOWN_AGENT
 
 # A tracer that puts a varying prompt in its manifest registers one for every run.
@@ -92,15 +92,8 @@ def _follow(agent: Agent, manifest: Manifest, seen_us: int) -> None:
 
 
 def find_manifest(workspace_id: int, public_id: str) -> Manifest:
-    """By its id or by the id's beginning, which is all that the client's lists print."""
-    uid = public_id.replace("-", "").lower()
-    matching = Manifest.objects.filter(workspace_id=workspace_id, uid__range=(uid.ljust(32, "0"), uid.ljust(32, "f")))
-    found = list(matching.select_related("agent", "version")[:2]) if len(uid) >= 8 else []
-    if not found:
-        raise NotFound(f"There is no manifest {public_id}.")
-    if len(found) > 1:
-        raise Invalid(f"Several manifests' ids begin with {public_id}. Give more of the id.")
-    return found[0]
+    manifests = Manifest.objects.filter(workspace_id=workspace_id).select_related("agent", "version")
+    return find_by_id(manifests, "manifest", public_id)
 
 
 def _free_uid(workspace_id: int, wanted: str) -> str:
