@@ -33,5 +33,14 @@ def ensure_agent_ids(workspace_id: int, names: Collection[str]) -> dict[str, int
 
 
 def agent_url(name: str, tab: str = "") -> str:
-    """Not `reverse`, which leaves a name's slashes and dots for the browser to tidy."""
-    return f"/agents/{quote(name, safe='')}" + (f"?tab={tab}" if tab else "")
+    """Not `reverse`, which leaves a name's slashes for the browser to tidy.
+
+    A browser also takes `.` and `..` for steps in the path, however they are encoded, so a name of dots gets two more.
+    """
+    segment = quote(name, safe="") if name.strip(".") else f"{name}.."
+    return f"/agents/{segment}" + (f"?tab={tab}" if tab else "")
+
+
+def name_in_url(segment: str) -> str:
+    """The name that `agent_url` made this decoded segment from."""
+    return segment if segment.strip(".") else segment.removesuffix("..")

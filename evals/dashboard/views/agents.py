@@ -16,7 +16,7 @@ from evals.dashboard.trace_lines import recent_failures
 from evals.dashboard.views.lists import ListQuery, list_context
 from evals.verdicts.filters import Text, TraceFilter
 from traces.agents.api.setup import NewAgent, create_agent
-from traces.agents.lookup import agent_url, find_agent
+from traces.agents.lookup import agent_url, find_agent, name_in_url
 from traces.agents.models import Agent
 
 AGENTS_ON_A_PAGE = 50
@@ -57,6 +57,7 @@ def add_agent(caller: Caller, form: NewAgent) -> HttpResponse:
 @needs(Need.READ)
 def agent_page(request: HttpRequest, caller: Caller, name: str, query: TabQuery) -> HttpResponse:
     """An agent's exact name comes before the two addresses that the client prints."""
+    name = name_in_url(name)
     is_clients_address = name == "new" or name.endswith("/prompt")
     if is_clients_address and not Agent.objects.filter(workspace_id=caller.workspace_id, name=name).exists():
         if name == "new":

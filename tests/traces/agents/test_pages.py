@@ -1,8 +1,11 @@
+from urllib.parse import urljoin
+
 import pytest
 from playwright.sync_api import expect
 
 from decimal_web.accounts.models import Member, Role
 from tests.traces_for_tests import sdk_sample
+from traces.agents.lookup import agent_url
 from traces.agents.models import Agent, Skill
 
 TAB = "/agents/support?tab=prompt"
@@ -53,6 +56,13 @@ def test_a_viewer_reads_the_prompt_and_gets_no_form(signed_in, agent):
     html = signed_in.get(TAB).text
     assert "One.\nTwo." in html and "<textarea" not in html
     assert signed_in.post(f"/prompts/{agent.id}", {"text": "Mine."}).status_code == 403
+
+
+@pytest.mark.parametrize("name", [".", "..", "...", "a/../b", "a.."])
+def test_an_agents_address_survives_a_browsers_tidying(signed_in, api, name):
+    api.post("agents", {"agent_name": name})
+    address = urljoin("/agents", agent_url(name, "prompt"))
+    assert signed_in.get(address).context["agent"].name == name
 
 
 def test_a_trace_shows_its_prompt_version_and_skills(signed_in, api):
