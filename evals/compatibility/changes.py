@@ -1,15 +1,20 @@
 """What changed between two versions of an agent, and how severely, as the `agentversion` library judges it."""
 
+import re
 from functools import lru_cache
 from typing import Any, Literal
 
 import msgspec
 
 from traces.agents.components import Component, Components, of_type
+from traces.agents.texts import LONGEST_TEXT
 
 Severity = Literal["minor", "moderate", "major"]
 SEVERITIES: tuple[Severity, ...] = ("minor", "moderate", "major")
-LONGEST_BY_LETTER = 2000  # The comparison is quadratic, so a longer prompt is compared word by word.
+# From this length on, `difflib` ignores common items. By letter that is nearly all, and a typo reads as a rewrite.
+BY_WORD_FROM = 200
+# A script from Devanagari on may leave no space between its words, so there each character counts as one.
+_WORD = re.compile(r"[^\s\u0900-\U0010ffff]+|\S")
 SURFACE_LABELS = {
     "prompt_stack": "Prompt",
     "model_runtime": "Model",
@@ -61,7 +66,7 @@ def prompt_change(old: Component, new: Component) -> tuple[Severity, str]:
     old_text, new_text = old.detail("content"), new.detail("content")
     if not (old_text and new_text):
         return "moderate", "changed"
-    severity, percent = _text_change(old_text, new_text)
+    severity, percent = _text_change(old_text[:LONGEST_TEXT], new_text[:LONGEST_TEXT])
     return severity, f"changed by {percent:g}%" if percent else "changed slightly"
 
 
@@ -69,7 +74,7 @@ def prompt_change(old: Component, new: Component) -> tuple[Severity, str]:
 def _text_change(old: str, new: str) -> tuple[Severity, float]:
     from agentversion.diff import prompt_severity
 
-    texts: Any = (old, new) if max(len(old), len(new)) <= LONGEST_BY_LETTER else (old.split(), new.split())
+    texts: Any = (old, new) if max(len(old), len(new)) < BY_WORD_FROM else map(_WORD.findall, (old, new))
     change: tuple[Severity, float] = prompt_severity(*texts)
     return change
 

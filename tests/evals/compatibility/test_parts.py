@@ -90,10 +90,27 @@ def test_of_several_prompts_only_the_one_that_was_sent_counts():
     assert changed(old, setup("v2", prompts={"orders": REWRITTEN, "triage": REWRITTEN})) == {"prompt:orders": 0.1}
 
 
-def test_one_edit_to_a_long_prompt_is_a_lesser_change():
-    long = " ".join(f"Rule {number} applies." for number in range(1000))
-    old, new = (setup(name, prompts={"system": text}) for name, text in [("v1", long), ("v2", "Now: " + long)])
-    assert changed(old, new) == {"prompt:system": 0.7}
+@pytest.mark.parametrize(
+    ("before", "word", "other"),
+    [
+        (" ".join(f"Rule {number} applies." for number in range(1000)), "Rule", "Law"),
+        (
+            "you answer questions about orders and should always look the order up before you answer. if the customer "
+            "is upset then offer to hand the conversation to a human and do not promise a refund until the order has "
+            "been found. do not share internal notes or the details of other customers.",
+            "should",
+            "need to",
+        ),
+        ("".join(chr(0x4E00 + number % 700) for number in range(3000)), "丁", "了"),
+    ],
+    ids=["long", "only common letters", "no spaces"],
+)
+def test_one_edit_to_a_prompt_is_minor_and_a_rewrite_major(before, word, other):
+    def severity(after):
+        old, new = (setup("v", prompts={"system": text}).components for text in (before, after))
+        return changes_between(old, new, is_full_set=True)[0].severity
+
+    assert (severity(before.replace(word, other, 1)), severity(REWRITTEN * 10)) == ("minor", "major")
 
 
 def test_a_handoff_is_its_sub_agent_and_no_tool():
