@@ -2,7 +2,7 @@
 
 from django.db.models import Exists, Min, OuterRef
 
-from decimal_web.clock import HOUR, now_us
+from decimal_web.clock import HOUR, now_us, to_us
 from decimal_web.work import loop
 from evals.compatibility.models import Target
 from evals.compatibility.rescoring import start_rescoring
@@ -17,17 +17,26 @@ SETTLING_TIME = HOUR  # A rolling deploy goes back and forth between two version
 
 @loop(every=60)
 def rescore_for_new_versions() -> bool:
-    """Once for each change of version: a job that someone cancelled is not started again."""
-    targets = Target.objects.filter(agent=OuterRef("id"))
+    """Once for each change of version, a rollback too."""
     others = Version.objects.filter(agent=OuterRef("id"), kind=Version.Kind.MANIFEST)
     settled = Agent.objects.filter(
         Exists(others.exclude(id=OuterRef("current_version"))),
-        ~Exists(targets.filter(pinned__isnull=False)),
-        ~Exists(targets.filter(scored=OuterRef("current_version"))),
         current_version__isnull=False,
         current_since_us__lte=now_us() - SETTLING_TIME,
     )
-    return bool([start_rescoring(agent) for agent in settled])
+    targets = Target.objects.filter(agent__in=settled).select_related("agent", "job")
+    seen_to = {target.agent_id for target in targets if target.pinned_id or _has_followed_last_change(target)}
+    return bool([start_rescoring(agent) for agent in settled if agent.id not in seen_to])
+
+
+def _has_followed_last_change(target: Target) -> bool:
+    """A job that was cancelled counts, so that it is not started again."""
+    if target.scored_id != target.agent.current_version_id:
+        return False
+    if target.job and target.job.is_running:
+        return True
+    scored_at = target.finished_at or (target.job.created_at if target.job else None)
+    return scored_at is not None and to_us(scored_at) >= target.agent.current_since_us
 
 
 @loop(every=3)

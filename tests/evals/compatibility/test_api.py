@@ -7,7 +7,7 @@ import pytest
 from decimal_web.accounts.models import Role
 from decimal_web.clock import DAY, HOUR, now_us
 from decimal_web.jobs.models import Job
-from evals.compatibility import rescoring
+from evals.compatibility import rescoring, tasks
 from evals.ingest.store import store_traces
 from tests.conftest import Api
 from tests.manifests_for_tests import MODEL, PROMPT, REWRITTEN, register, run, tool
@@ -76,6 +76,19 @@ def test_a_new_version_is_scored_once_it_has_stood_for_an_hour(api, work, histor
     let_an_hour_pass()
     work()
     assert statuses(api, history["traces"]) == ["keep"] * 3
+
+
+@pytest.mark.parametrize("was_finished", [True, False])
+def test_a_version_that_was_soon_rolled_back_leaves_no_trace_unscored(api, work, history, monkeypatch, was_finished):
+    api.post("agents/support/compatibility")
+    if was_finished:
+        work()
+    brief = run(api, register(api, **SECOND | {"tools": [tool("search")]}), "search")
+    work()
+    register(api, **SECOND)
+    monkeypatch.setattr(tasks, "SETTLING_TIME", 0)
+    work()
+    assert (statuses(api, [*history["traces"], brief]), Job.objects.count()) == (["keep", "repair", "drop", "drop"], 2)
 
 
 def test_cancelled_scoring_is_not_started_again(api, work, history):
