@@ -9,6 +9,7 @@ import msgspec
 
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.api.replies import Offset
+from decimal_web.capacity import about_to_wait
 from decimal_web.errors import Conflict, Invalid
 from decimal_web.jobs.views import JobProgress
 from decimal_web.text import Name
@@ -218,6 +219,7 @@ def _bring_up_to_date(caller: Caller, agent: Agent, recompute: bool) -> None:
     elif recompute or not targets.is_up_to_date(targets.target_of(agent)):
         if not caller.can_write:
             raise Conflict("The traces have not been held against the present target yet. An editor can start that.")
+        about_to_wait()
         job, deadline = rescoring.start_rescoring(agent), time.monotonic() + LONGEST_WAIT_SECONDS
         while job.is_running and time.monotonic() < deadline:
             time.sleep(0.2)

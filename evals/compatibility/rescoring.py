@@ -21,7 +21,7 @@ TRACES_A_STEP = 2000
 
 def start_rescoring(agent: Agent) -> Job:
     """The job that is doing this already, else a new one."""
-    with transaction.atomic(), workspace_turn(agent.workspace_id):
+    with workspace_turn(agent.workspace_id):
         target = target_of(agent)
         version = target_version(target)
         if version is None:
@@ -71,7 +71,7 @@ def rescore_now(agent: Agent) -> None:
 
 def pin_target(caller: Caller, agent: Agent, version: Version | None) -> Job:
     """Hold the traces against this version from now on, or with None against whichever is current."""
-    with transaction.atomic(), workspace_turn(caller.workspace_id):
+    with workspace_turn(caller.workspace_id):
         Target.objects.update_or_create(agent=agent, defaults={"pinned": version})
         caller.audit("target.set", f"{agent.name} to {version.name if version else 'its current version'}")
         return start_rescoring(agent)

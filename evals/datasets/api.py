@@ -14,6 +14,7 @@ from django.utils.text import slugify
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.api.replies import Done, Slice
 from decimal_web.api.schema import documents
+from decimal_web.capacity import about_to_wait
 from decimal_web.errors import Conflict, Invalid, NotFound, TooLarge
 from decimal_web.jobs.tasks import work_on
 from decimal_web.limits import MIB, REQUEST_BYTES
@@ -109,7 +110,7 @@ class AddedCase(msgspec.Struct):
 
 
 class NoFields(msgspec.Struct):
-    pass
+    """An upload that has only its file."""
 
 
 class DatasetExport(msgspec.Struct):
@@ -169,6 +170,7 @@ def preview_rule(caller: Caller, body: Rule) -> builds.Preview:
 @needs(Need.WRITE)
 def build_dataset(caller: Caller, dataset_id: str, body: BuildRequest) -> DatasetVersionSummary:
     """Build the next version. One that takes over 25 s is returned as `building`, with a job to follow."""
+    about_to_wait()
     return build(find_dataset(caller, dataset_id), body, CLIENT_PATIENCE_SECONDS)
 
 
@@ -222,15 +224,8 @@ def export_version(caller: Caller, dataset_id: str, version_id: UUID, query: Dat
 
 
 def build(dataset: Dataset, request: BuildRequest, seconds: float) -> DatasetVersionSummary:
-    rule, filters = msgspec.convert(dataset.rule, Rule), dict(request.filters or {})
-    if request.allowed_verdicts is not None:
-        rule.allowed_verdicts = request.allowed_verdicts
-    if asked := filters.pop("eval_verdict", None):
-        new = convert({"allowed_verdicts": asked if isinstance(asked, list) else [asked]}, Rule)
-        eval_verdicts = new.eval_verdicts or rule.eval_verdicts
-        rule.allowed_verdicts = eval_verdicts + (new.training_verdicts or rule.training_verdicts)
-    rule.filters = rule.filters | filters
-    version = builds.start_build(dataset, rule)
+    """Start the next version, and work on it here for up to `seconds`."""
+    version = builds.start_build(dataset, _rule_for(dataset, request))
     if version.job:
         work_on(version.job, seconds)
     return DatasetVersionSummary.of(DatasetVersion.objects.filter(id=version.id).first() or version)
@@ -243,6 +238,18 @@ def rows_of(caller: Caller, choice: TraceChoice) -> list[Row]:
 def add(dataset: Dataset, rows: list[Row]) -> RowsAdded:
     additions.add_rows(dataset, rows)
     return RowsAdded(len(rows), None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 2))
+
+
+def _rule_for(dataset: Dataset, request: BuildRequest) -> Rule:
+    rule, filters = msgspec.convert(dataset.rule, Rule), dict(request.filters or {})
+    if request.allowed_verdicts is not None:
+        rule.allowed_verdicts = request.allowed_verdicts
+    if asked := filters.pop("eval_verdict", None):
+        new = convert({"allowed_verdicts": asked if isinstance(asked, list) else [asked]}, Rule)
+        eval_verdicts = new.eval_verdicts or rule.eval_verdicts
+        rule.allowed_verdicts = eval_verdicts + (new.training_verdicts or rule.training_verdicts)
+    rule.filters = rule.filters | filters
+    return rule
 
 
 def _with_versions(caller: Caller) -> QuerySet[Dataset]:

@@ -39,19 +39,20 @@ def _parquet_parts(version: DatasetVersion, shape: Shape) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    names = (*_CASE_COLUMNS, "more") if shape == "cases" else ("messages",)
+    own = _CASE_COLUMNS if shape == "cases" else ("messages",)
+    names = (*own, "more") if shape == "cases" else own
     schema, sink = pa.schema([(name, pa.string()) for name in names]), _Pipe()
     with pq.ParquetWriter(sink, schema, compression="zstd") as writer:
         for lines in line_batches(version, shape):
-            writer.write_table(pa.Table.from_pylist([_flat(line, names) for line in lines], schema))
+            writer.write_table(pa.Table.from_pylist([_flat(line, own) for line in lines], schema))
             yield sink.drain()
     yield sink.drain()
 
 
-def _flat(line: bytes, names: tuple[str, ...]) -> dict[str, str]:
+def _flat(line: bytes, own: tuple[str, ...]) -> dict[str, str]:
     row = parse_json(line)
-    more = {name: value for name, value in row.items() if name not in names}
-    return {name: as_text(value) for name, value in row.items()} | ({"more": as_text(more)} if more else {})
+    more = {name: value for name, value in row.items() if name not in own}
+    return {name: as_text(row[name]) for name in own if name in row} | ({"more": as_text(more)} if more else {})
 
 
 class _Pipe(io.BytesIO):

@@ -50,6 +50,8 @@ class Rule(msgspec.Struct, kw_only=True):
         if unknown := self.filters.keys() - TraceFilter.__struct_fields__:
             raise Invalid(f"`filters` has no {min(unknown)!r}. It takes: {', '.join(TraceFilter.__struct_fields__)}.")
         wanted: TraceFilter = convert(self.filters, TraceFilter, strict=False)
+        if wanted.agent_name not in (None, self.agent_name):
+            raise Invalid("`filters.agent_name` must be the dataset's own `agent_name`.")
         return wanted.but(agent_name=self.agent_name)
 
     @property

@@ -104,7 +104,7 @@ def dataset_page(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpR
 @needs(Need.WRITE)
 def preview_build(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpResponse:
     dataset = api.find_dataset(caller, dataset_id)
-    preview = builds.preview(caller.workspace_id, msgspec.convert(dataset.rule, Rule), dataset.added_rows.count())
+    preview = builds.preview(caller.workspace_id, msgspec.convert(dataset.rule, Rule), dataset)
     return render(request, "datasets/preview.html", {"preview": preview})
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import Q
 
 from decimal_web.accounts.access import Caller
@@ -98,7 +98,7 @@ def create_skill(caller: Caller, new: NewSkill) -> Skill:
             "`name` cannot hold `|`, a line break, a space at either end, or an empty or dotted part between slashes; "
             "be `route`, `menu` or `sync`; or end in `/body` or `/versions`."
         )
-    with transaction.atomic(), workspace_turn(caller.workspace_id):
+    with workspace_turn(caller.workspace_id):
         skill, is_new = Skill.objects.get_or_create(workspace_id=caller.workspace_id, name=new.name)
         if skill.is_active and not is_new:
             raise Conflict(f"There is already a skill named {new.name!r}.")

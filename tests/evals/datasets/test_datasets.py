@@ -90,7 +90,16 @@ def test_the_clients_verdict_filter_replaces_its_own_axis(api, traces):
     for verdict, inputs in (("drop", ["fail"]), ("pass", ["pass"])):
         version = api.post(f"datasets/{dataset_id}/build", {"filters": {"eval_verdict": verdict}}).json()
         assert [row["input"] for row in rows(api, dataset_id, version)] == inputs
-    assert "colour" in api.post(f"datasets/{dataset_id}/build", {"filters": {"colour": "red"}}).json()["detail"]
+    for name in ("colour", "agent_name"):
+        assert name in api.post(f"datasets/{dataset_id}/build", {"filters": {name: "other"}}).json()["detail"]
+
+
+def test_a_trace_added_by_hand_counts_once_before_and_in_a_build(api, signed_in):
+    added, _, _ = (send(api, user_input_preview=text) for text in ("one", "one", "two"))
+    dataset_id = create(api, agent_name="support")
+    api.post(f"datasets/{dataset_id}/traces", {"trace_ids": [added]})
+    assert signed_in.get(f"/datasets/{dataset_id}/build").context["preview"].rows == 2
+    assert api.post(f"datasets/{dataset_id}/build").json()["row_count"] == 2
 
 
 def test_an_old_version_exports_the_same_bytes_after_its_traces_change_or_go(api):
@@ -155,11 +164,13 @@ def test_a_failure_is_a_case_at_once_and_teaches_only_when_corrected(api):
 
 def test_a_file_of_cases_is_uploaded(api):
     dataset_id = create(api)
-    file = SimpleUploadedFile("cases.csv", b"Input;Expected\r\nHi;Hello\r\nBye;\r\nHi;Hello\r\n")
+    file = SimpleUploadedFile("cases.csv", b"Input;Expected;more\r\nHi;Hello;x\r\nBye;;\r\nHi;Hello;x\r\n")
     version = api.post(f"datasets/{dataset_id}/cases", {"file": file}, MULTIPART_CONTENT).json()["version"]
     cases = rows(api, dataset_id, version)
     assert [(case["input"], case.get("expected")) for case in cases] == [("Hi", "Hello"), ("Bye", None)]
     assert len({case["id"] for case in cases}) == 2
+    table = pq.read_table(io.BytesIO(export(api, dataset_id, version, format="parquet")))
+    assert table["more"].to_pylist() == ['{"more":"x"}', None]
     assert api.post("datasets", {"name": "good ones"}).status_code == 409
 
 

@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import msgspec
-from django.db import transaction
 
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.errors import Conflict, Invalid, Refusal
@@ -78,7 +77,7 @@ def create_agent(caller: Caller, body: NewAgent) -> CreatedAgent:
         raise Refusal("`pack` is not supported: this server has no starter packs. Send `system_prompt`.")
     if body.system_prompt or body.skill_ids:
         caller.require(Need.WRITE)
-    with transaction.atomic(), workspace_turn(caller.workspace_id):
+    with workspace_turn(caller.workspace_id):
         agent, is_new = Agent.objects.get_or_create(
             workspace_id=caller.workspace_id, name=body.agent_name, defaults={"description": body.description or ""}
         )
@@ -94,7 +93,7 @@ def create_agent(caller: Caller, body: NewAgent) -> CreatedAgent:
 @needs(Need.WRITE)
 def apply_setup(caller: Caller, agent_name: str, body: SetupChanges) -> AppliedSetup:
     """Make all of these changes to an agent's prompt and skills, or none."""
-    with transaction.atomic(), workspace_turn(caller.workspace_id):  # A refusal undoes the changes before it.
+    with workspace_turn(caller.workspace_id):  # A refusal undoes the changes before it.
         agent = find_agent(caller.workspace_id, agent_name)
         if body.base_fingerprint and body.base_fingerprint != _fingerprint(agent):
             raise Conflict("The agent's prompt or skills have changed since `base_fingerprint` was read.")
