@@ -34,7 +34,7 @@ class Command(BaseCommand):
             epilog="example:\n" + textwrap.indent(self.example, "  "),
             formatter_class=argparse.RawDescriptionHelpFormatter,
         )
-        parser.description = textwrap.fill(self.help, 100)
+        parser.description = textwrap.fill(self.help, 80, break_on_hyphens=False)
         parser.set_defaults(settings=None, pythonpath=None, traceback=False, no_color=False, force_color=False)
         return parser
 

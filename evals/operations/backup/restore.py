@@ -6,6 +6,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import msgspec
+from django.apps import apps
 from django.apps.registry import Apps
 from django.contrib.auth.models import User
 from django.core.management.color import no_style
@@ -66,6 +67,9 @@ def _migrate_to(migrations: list[tuple[str, str]]) -> Apps:
     executor = MigrationExecutor(connection)
     if not all(migration in executor.loader.graph.nodes for migration in migrations):
         raise Invalid("The backup is from a later release of Decimal Web. Upgrade first.")
+    if set(migrations) == set(executor.loader.graph.leaf_nodes()):
+        prepare()  # It makes a new database far sooner than the migrations do.
+        return apps
     plan = executor.migration_plan(migrations)
     if any(backwards for _, backwards in plan):
         raise Conflict("The backup is from an earlier release than this database. Restore it into a new one.")
