@@ -170,9 +170,9 @@ def _chosen_fields(names: Mapping[str, str], chosen: Mapping[str, Field]) -> dic
 
 
 def _add_by_name(fields: dict[str, Field], values: dict[str, list[str]], notes: list[str]) -> None:
-    for key in NAMES[Field.TIME]:
-        if key not in fields and values.get(key) and all(map(cells.is_clock, values[key])):
-            fields[key] = Field.METADATA if Field.TIME_OF_DAY in fields.values() else Field.TIME_OF_DAY
+    for name in NAMES[Field.TIME]:
+        if name not in fields and values.get(name) and all(map(cells.is_clock, values[name])):
+            fields[name] = Field.METADATA if Field.TIME_OF_DAY in fields.values() else Field.TIME_OF_DAY
     if "status" not in fields and any(cells.plain(text) in ("pass", "passed") for text in values.get("status", ())):
         fields["status"] = Field.SCORE
     for field, usual in NAMES.items():

@@ -55,7 +55,7 @@ def read_table(file: IO[bytes], telling: Container[str], encoding: str = "utf-8"
     """`file` is seekable. The header is the row, on any sheet and by any separator, with the most `telling` keys."""
     is_workbook = workbook.is_workbook(file)
     readings = workbook.sheets(file) if is_workbook else delimited.by_each_separator(file, encoding)
-    headers = {name: header for name, read in readings.items() if (header := _likeliest_header(read(True), telling))}
+    headers = {name: found for name, read in readings.items() if (found := _likeliest_header(read(True), telling))}
     if not headers:
         raise Invalid("The file is empty.")
     best = max(headers, key=lambda name: headers[name].merit)
