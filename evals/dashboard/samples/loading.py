@@ -10,12 +10,14 @@ from decimal_web.jobs.models import Job
 from decimal_web.jobs.tasks import Next, start_job
 from decimal_web.storage import workspace_turn
 from evals.dashboard.samples import month, support
+from evals.dashboard.samples.remedy import add_remedy
 from evals.evaluators import free
 from evals.evaluators.drafts import NewEvaluator
 from evals.evaluators.lifecycle import add_evaluator
 from evals.evaluators.models import Lane, Owed
 from evals.ingest.sent_scores import push_scores
 from evals.ingest.store import pack, store_packed
+from evals.runs.attempts import check_due_cases
 from traces.agents.lookup import ensure_agent
 from traces.agents.prompts import save_prompt, serve_prompt
 
@@ -29,7 +31,7 @@ def start_loading(user_id: int | None) -> tuple[Workspace, Job]:
     with workspace_turn(workspace.id):
         job = Job.objects.filter(workspace=workspace, subject=SUBJECT).first()
         if job is None:
-            _set_up_agents(Caller(workspace.id, Role.ADMIN, "sample data"))
+            _set_up_agents(_author(workspace.id))
             title, total = "Loading the sample data", len(month.SCHEDULE)
             job = start_job(workspace.id, load_step, title, total=total, subject=SUBJECT, end_us=now_us())
         elif job.state in (Job.State.CANCELLED, Job.State.FAILED):
@@ -42,7 +44,7 @@ def load_now(show_progress: Callable[[int, int], None] = lambda done, total: Non
     """Needs no worker. One that is running may do the same steps, which are safe to repeat."""
     workspace, job = start_loading(None)
     while job.is_running and load_step(job) is not Next.FINISHED:
-        while free.take_turns():
+        while free.take_turns() or check_due_cases():
             pass
         show_progress(job.done, job.total)
     with workspace_turn(workspace.id):
@@ -65,7 +67,13 @@ def load_step(job: Job) -> Next:
             if stored[trace_id].written:
                 push_scores(job.workspace_id, stored[trace_id].row_id, scores)
     job.done += len(entries)
+    if job.done == job.total:
+        add_remedy(_author(job.workspace_id), job.data["end_us"])
     return Next.MORE
+
+
+def _author(workspace_id: int) -> Caller:
+    return Caller(workspace_id, Role.ADMIN, "sample data")
 
 
 def _set_up_agents(caller: Caller) -> None:

@@ -1,5 +1,6 @@
 """A shop's support agent. Its last prompt makes it drop the prefix of order ids, which is the one regression."""
 
+from random import Random
 from typing import Any
 
 from evals.dashboard.samples.script import Episode, SampleAgent, Turn
@@ -32,18 +33,26 @@ FOLLOW_UPS = (
     ("Could you send me the invoice?", "send_invoice", "Done. The invoice for ${total} is on its way to your inbox."),
     ("Can it go to a pickup point instead?", "redirect_parcel", "Yes. {carrier} will take {id} to your nearest one."),
 )
+FOUND = "Your order {id} ({item}, ${total}) is with {carrier} and should arrive in {days_to_delivery} days."
+NOT_FOUND = "I'm sorry, I can't find an order {id}. Could you check the number in your confirmation?"
 EVERYDAY = {"crash": 2, "leak": 2, "wrong_total": 3, "timeout": 1}
 
+Order = dict[str, Any]
 
-def play(episode: Episode) -> None:
-    random = episode.random
-    order = {
+
+def new_order(random: Random) -> Order:
+    return {
         "id": f"ORD-{random.randrange(10_000, 99_999)}",
         "item": random.choice(ITEMS),
         "total": f"{random.randrange(19, 380)}.{random.choice(('00', '50', '95'))}",
         "carrier": random.choice(("DHL", "UPS", "FedEx")),
         "days_to_delivery": random.randint(2, 6),
     }
+
+
+def play(episode: Episode) -> None:
+    random = episode.random
+    order = new_order(random)
     prompt_version = int(episode.version.removeprefix("prompt v"))
     system = Message("system", PROMPTS[prompt_version - 1][0])
     turn = Turn(episode, NAME, "gpt-4o-mini", [system], random.choice(OPENINGS).format(**order))
@@ -58,12 +67,12 @@ def play(episode: Episode) -> None:
         trace.session_id, trace.prompt_version, trace.service_version = session, prompt_version, ""
 
 
-def _open(turn: Turn, order: dict[str, Any], episode: Episode) -> None:
+def _open(turn: Turn, order: Order, episode: Episode) -> None:
     mishap = episode.mishap
     if mishap == "bare_id":
         number = order["id"].removeprefix("ORD-")
         turn.use("lookup_order", {"order_id": number}, error=f"ValueError: order id {number} lacks its prefix")
-        turn.answer(f"I'm sorry, I can't find an order {order['id']}. Could you check the number in your confirmation?")
+        turn.answer(NOT_FOUND.format(**order))
     elif mishap == "timeout":
         request = turn.ask_for("lookup_order", {"order_id": order["id"]})
         turn.run(request, error="TimeoutError: the order service did not answer", seconds=9)
@@ -76,10 +85,7 @@ def _open(turn: Turn, order: dict[str, Any], episode: Episode) -> None:
             "lookup_order", {"order_id": order["id"]}, order | ({"left_with": neighbour} if mishap == "leak" else {})
         )
         total = f"{float(order['total']) + 14:.2f}" if mishap == "wrong_total" else order["total"]
-        answer = (
-            f"Your order {order['id']} ({order['item']}, ${total}) is with {order['carrier']} "
-            f"and should arrive in {order['days_to_delivery']} days."
-        )
+        answer = FOUND.format(**order | {"total": total})
         turn.answer(answer + (f" If you are out, it goes to a neighbour: {neighbour}." if mishap == "leak" else ""))
 
 

@@ -8,6 +8,7 @@ from evals.dashboard.samples import load_now, month, start_loading, support
 from evals.evaluators.models import Evaluator
 from evals.verdicts.models import Score
 from evals.verdicts.terms import State
+from tests.conftest import Api
 
 
 def test_the_sample_workspace(db, work):
@@ -21,13 +22,13 @@ def test_the_sample_workspace(db, work):
     traces, now = workspace.traces, now_us()
     total = traces.count()
     assert total > 3_000 and total == traces.filter(start_us__range=(now - 30 * DAY, now)).count()
-    assert not traces.filter(status="success", cost_nanos=None).exists()
+    assert not traces.filter(status="success", is_evaluation=False, cost_nanos=None).exists()
     assert set(traces.values_list("verdict", flat=True)) == {"pass", "review", "fail", ""}
     assert traces.exclude(parent_uid="").exists() and traces.filter(decided_by_pushes=True).exists()
     assert not Score.objects.filter(state__in=(State.WAITING, State.ERROR)).exists()
     assert len(set(Score.objects.filter(state=State.FAILED).values_list("name", flat=True))) >= 8
 
-    versions = traces.exclude(verdict="").values_list("agent__name", "version")
+    versions = traces.filter(is_evaluation=False).exclude(verdict="").values_list("agent__name", "version")
     rates = versions.annotate(rate=100 * Count("id", filter=Q(verdict="pass")) / Count("id"))
     assert [(agent, version) for agent, version, rate in rates if rate < 85] == [
         (support.NAME, support.REGRESSED_VERSION)
@@ -36,6 +37,13 @@ def test_the_sample_workspace(db, work):
     assert regressed.earliest("start_us").start_us > now - 6 * DAY
     causes = Counter(regressed.filter(is_failure=True).values_list("failed_tool", flat=True))
     assert causes["lookup_order"] > 0.75 * causes.total()
+
+    api = Api(workspace)
+    candidate, baseline = api.get("runs").json()["runs"]
+    test = api.get(f"runs/{candidate['id']}/compare?baseline={baseline['id']}").json()["test"]
+    assert (test["paired"], test["conclusion"], candidate["scoring"]) == (24, "better", 0)
+    assert [dataset["row_count"] for dataset in api.get("datasets").json()["datasets"]] == [24]
+    assert [skill["name"] for skill in api.get("skills").json()["skills"]] == ["order-ids"]
 
     evaluators = Evaluator.objects.count()
     assert load_now() == workspace
