@@ -46,7 +46,7 @@ class Activity(msgspec.Struct):
 class AgentLine(NamedTuple):
     name: str
     usage: Usage
-    scope: TraceFilter
+    traces_url: str
 
 
 def activity_of(workspace_id: int, scope: TraceFilter) -> Activity:
@@ -67,11 +67,11 @@ def agent_lines(workspace_id: int, scope: TraceFilter, name_part: str, page: sli
         if name_part.casefold() in name.casefold()
     }
     names = sorted(sums, key=lambda name: (*worst_first(sums[name]), name))
-    return [AgentLine(name, _usage(sums[name]), scope.but(agent_name=name)) for name in names[page]], len(names)
+    return [AgentLine(name, _usage(sums[name]), scope.but(agent_name=name).url) for name in names[page]], len(names)
 
 
 def activity_charts(agent: Agent, scope: TraceFilter, activity: Activity) -> dict[str, dict[str, Any]]:
-    """By title."""
+    """By title, without those for which the traces report nothing."""
     timeline, steps = Timeline.of(scope, activity.steps[0]), activity.over_time
     markers = timeline.markers(version_changes(agent))
 
@@ -86,13 +86,15 @@ def activity_charts(agent: Agent, scope: TraceFilter, activity: Activity) -> dic
             ("No error", "accent", [step.traces - step.errored for step in steps]),
             type="bar",
         ),
-        "Mean latency": chart(("Mean latency", "accent", seconds), format="seconds"),
-        "Tokens": chart(
+    }
+    if activity.total.mean_latency_ms is not None:
+        charts["Mean latency"] = chart(("Mean latency", "accent", seconds), format="seconds")
+    if activity.total.total_tokens:
+        charts["Tokens"] = chart(
             ("Input", "accent", [step.input_tokens for step in steps]),
             ("Output", "muted", [step.output_tokens for step in steps]),
             type="bar",
-        ),
-    }
+        )
     if activity.total.costed:
         charts["Cost"] = chart(("Cost", "accent", [step.cost_usd for step in steps]), type="bar", format="dollars")
     return charts

@@ -10,24 +10,24 @@ class Destination(NamedTuple):
     note: str = ""
 
 
-EVALUATION = Destination("Evaluation", "/evaluate", "gauge")
+EVALUATION = Destination("Evaluation", "/evaluate", "gauge", "Pass rate, coverage and failures")
 SIDEBAR = {
     "Watch": (
         EVALUATION,
-        Destination("Agents", "/agents", "bot"),
-        Destination("Traces", "/traces", "list-tree"),
-        Destination("Alerts", "/alerts", "bell"),
+        Destination("Agents", "/agents", "bot", "Each one's traffic, checks and versions"),
+        Destination("Traces", "/traces", "list-tree", "Every request, with its verdict"),
+        Destination("Alerts", "/alerts", "bell", "Regressions and thresholds"),
     ),
     "Improve": (
-        Destination("Review", "/review", "eye"),
-        Destination("Judges", "/judges", "scale"),
-        Destination("Datasets", "/datasets", "database"),
-        Destination("Runs", "/runs", "flask-conical"),
-        Destination("Skills", "/skills", "book-open"),
+        Destination("Review", "/review", "eye", "Label the doubtful traces"),
+        Destination("Judges", "/judges", "scale", "How far to trust each LLM judge"),
+        Destination("Datasets", "/datasets", "database", "Test cases and training data"),
+        Destination("Runs", "/runs", "flask-conical", "Try a change, and compare"),
+        Destination("Skills", "/skills", "book-open", "Instructions that agents load"),
     ),
     "Set up": (
-        Destination("Import", "/import", "upload"),
-        Destination("Settings", "/settings", "settings"),
+        Destination("Import", "/import", "upload", "Traces from a file"),
+        Destination("Settings", "/settings", "settings", "Keys, members and the judge"),
     ),
 }
 PALETTE = (

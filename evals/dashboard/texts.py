@@ -1,20 +1,23 @@
 """Shows users' text of any size without letting it swamp a page."""
 
 import difflib
+import operator
 import re
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 import msgspec
 from django.template.defaultfilters import filesizeformat
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 MOST_CHARACTERS = 20_000
-MOST_DIFF_LINES = 2_000
+MOST_DIFF_LINES = 1_000
+DIFF_CONTEXT = 3
 # The look-behind starts a match only where a run starts, which keeps the search linear.
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{1000,}={0,2}")
-_DIFF_LINES = {"+": "<ins>{}</ins>", "-": "<del>{}</del>", "@": '<span class="muted">{}</span>', " ": "<span>{}</span>"}
+_DIFF_LINES = {"+": "<ins>{}</ins>", "-": "<del>{}</del>", " ": "<span>{}</span>"}
+_GAP = SafeString('<span class="muted">⋯</span>')
 
 
 def without_base64(text: str) -> str:
@@ -45,11 +48,21 @@ def long_text(value: Any, rest_url: str = "", limit: int = MOST_CHARACTERS, mono
 
 
 def diff(old: str, new: str) -> SafeString:
-    """The changed lines, with three on either side."""
-    lines = list(islice(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm=""), 2, None))
-    if not lines:
+    """The changed lines, with a few on either side. Only so many are compared, because difflib is quadratic."""
+    before, after = old.splitlines(), new.splitlines()
+    if before == after:
         return SafeString('<p class="muted">No line differs.</p>')
-    if len(lines) > MOST_DIFF_LINES:
-        lines[MOST_DIFF_LINES:] = [f"@@ {len(lines) - MOST_DIFF_LINES:,} more lines @@"]
-    rows = ((format_html(_DIFF_LINES[line[0]], f"{line[0]} {line[1:]}" if line[0] != "@" else line),) for line in lines)
-    return format_html('<div class="diff" tabindex="0">{}</div>', format_html_join("", "{}", rows))
+    start = _lines_to_skip(before, after)
+    end = -_lines_to_skip(before[start:][::-1], after[start:][::-1]) or None
+    before, after = before[start:end], after[start:end]
+    unified = difflib.unified_diff(before[:MOST_DIFF_LINES], after[:MOST_DIFF_LINES], n=DIFF_CONTEXT)
+    lines = islice(unified, 3, None)  # Past the headers.
+    rows = [_GAP if line[0] == "@" else format_html(_DIFF_LINES[line[0]], f"{line[0]} {line[1:]}") for line in lines]
+    if max(len(before), len(after)) > MOST_DIFF_LINES:
+        rows.append(SafeString(f'<span class="muted">Only {MOST_DIFF_LINES:,} lines are compared.</span>'))
+    return format_html('<div class="diff" tabindex="0">{}</div>', SafeString("".join(rows)))
+
+
+def _lines_to_skip(before: list[str], after: list[str]) -> int:
+    alike = sum(takewhile(bool, map(operator.eq, before, after)))
+    return max(alike - DIFF_CONTEXT, 0)

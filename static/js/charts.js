@@ -10,7 +10,7 @@ const FORMATS = {
   seconds: (value) => `${FORMATS.count(value)} s`,
   dollars: number({ style: "currency", currency: "USD", maximumSignificantDigits: 3 }),
 };
-const LONGEST_LABEL = 40;
+const LONGEST_LABEL = innerWidth < 760 ? 18 : 40;
 // For series without a tone. None of them is a verdict's colour.
 const SERIES_COLOURS = ["#6e6ade", "#2b9fd8", "#c45ab3", "#8d8f9c", "#12a5a0", "#a9805b", "#3b63c4", "#b18cf0"];
 

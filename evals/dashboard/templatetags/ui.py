@@ -1,12 +1,12 @@
 """The small pieces of every page: `{% load ui %}`. They are cheap enough for table rows, which components are not."""
 
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
 from decimal_web.clock import to_datetime
@@ -42,10 +42,11 @@ _BADGES = {
 @register.simple_tag
 @cache
 def icon(name: str, size: int = 14) -> SafeString:
-    return mark_safe(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
+    return SafeString(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
 
 
 @register.filter
+@lru_cache
 def badge(word: str | None) -> SafeString:
     """A verdict, a status or a state, in its colour and with its icon. No word at all is Unevaluated."""
     word = str(word or "unevaluated")
@@ -77,10 +78,11 @@ def tone(share: float | None) -> str:
 @register.simple_tag(name="rate")
 def rate_with_interval(rate: Rate, href: str = "") -> SafeString:
     if not rate.total:
-        return mark_safe('<span class="rate muted">no data</span>')
-    figure = format_html('<b class="toned {}">{}</b>', tone(rate.rate), percent(rate.rate))
-    count = f"{rate.passed:,} of {rate.total:,}"
-    text = format_html('{} <small>{} <span title="95% interval">({})</span></small>', figure, count, interval(rate))
+        return SafeString('<span class="rate muted">no data</span>')
+    text = SafeString(
+        f'<b class="toned {tone(rate.rate)}">{percent(rate.rate)}</b> '
+        f'<small>{rate.passed:,} of {rate.total:,} <span title="95% interval">({interval(rate)})</span></small>'
+    )
     if href:
         return format_html('<a class="rate" href="{}">{}</a>', href, text)
     return format_html('<span class="rate">{}</span>', text)
@@ -95,7 +97,7 @@ def when(moment: datetime | int | None, style: str = "") -> str:
     full = f"{local.day} {local:%b %Y, %H:%M:%S %Z}"
     year = "" if abs((timezone.now() - local).days) < 300 else f" {local.year}"
     shown = full if style == "full" else f"{local.day} {local:%b}{year}, {local:%H:%M}"
-    return format_html('<time datetime="{}" title="{}">{}</time>', local.isoformat(timespec="seconds"), full, shown)
+    return SafeString(f'<time datetime="{local.isoformat(timespec="seconds")}" title="{full}">{shown}</time>')
 
 
 @register.filter

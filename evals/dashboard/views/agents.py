@@ -44,7 +44,7 @@ class TabQuery(FigureScope, kw_only=True):
 def agent_list(request: HttpRequest, caller: Caller, query: AgentsQuery) -> HttpResponse:
     page = slice(query.offset, query.offset + AGENTS_ON_A_PAGE)
     lines, count = agent_lines(caller.workspace_id, query.traces.but(kind="production"), query.name, page)
-    context = {"query": query, "lines": lines, "count": count, "limit": AGENTS_ON_A_PAGE}
+    context = {"query": query, "window": query.query_string, "lines": lines, "count": count, "limit": AGENTS_ON_A_PAGE}
     return render(request, "dashboard/agents.html", context)
 
 

@@ -65,7 +65,9 @@ def list_context(caller: Caller, query: ListQuery, agent: Agent | None = None) -
         "status": _words("error", "success", "degraded", "running", "partial"),
     }
     others = _fields_but(scope, *options, "agent_name", "q", "days")
+    choices = _choices(scope, options)
     return {
+        "agent": agent,
         "query": query,
         "scope": scope,
         "list_query": scope.query_string,
@@ -73,9 +75,10 @@ def list_context(caller: Caller, query: ListQuery, agent: Agent | None = None) -
         "count": listing.count(),
         "outside": outside_window(caller.workspace_id, scope, len(traces)) if scope.days else None,
         "next_cursor": next_cursor,
-        "choices": _choices(scope, options),
+        "choices": choices,
         "others": others,
-        "is_narrowed": others or scope.q or scope.verdict or scope.status or query.cursor,
+        "is_narrowed": others or scope.q or query.cursor or any(choice.value for choice in choices),
+        "has_training": any(trace.compat_status for trace in traces),
         "chips": [(_chip(name, value), name) for name, value in others.items()],
     }
 

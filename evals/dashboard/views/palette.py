@@ -32,10 +32,12 @@ def _entries(workspace_id: int, text: str) -> Iterator[Destination]:
     if _TRACE_ID.fullmatch(text):
         yield Destination(f"Open trace {text}", f"/traces/{text}", "list-tree", "Trace")
     part = text.casefold()
-    yield from (page for page in PALETTE if part in f"{page.label} {page.note}".casefold())
+    named = [page for page in PALETTE if part in page.label.casefold()]
+    yield from named
     names = Agent.objects.filter(workspace_id=workspace_id).values_list("name", flat=True)
     for name in sorted((name for name in names if part in name.casefold()), key=lambda n: (len(n), n))[:MOST_AGENTS]:
         yield Destination(name, agent_url(name), "bot", "Agent")
+    yield from (page for page in PALETTE if part in page.note.casefold() and page not in named)
     if text:
         search = TraceFilter(q=text)
         yield Destination(f"Search traces for “{text}”", search.url, "search")

@@ -1,29 +1,30 @@
 """What other pages show of labels, judges and failure groups: `{% load review %}`."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from django import template
+from django.db.models import Q
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from evals.evaluators.judges.evidence import earlier_turns
 from evals.evaluators.lookup import applying_to, evaluators_of
 from evals.evaluators.models import Evaluator
 from evals.review import wording
 from evals.review.agreement import Trust
 from evals.review.correction import correction_of
-from evals.review.judges import Standing, judges_of, standings
+from evals.review.judges import judges_of, standings
 from evals.review.labels import labels_on
 from evals.review.replays import replayable
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.terms import LLM_JUDGE
 from traces.agents.models import Agent
-from traces.record import Message, Trace
 
 register = template.Library()
 register.filter(wording.whole_percent)
+register.filter(earlier_turns)
 
 # The worst first.
 _TONES = {Trust.UNRELIABLE: "bad", Trust.STALE: "warn", Trust.NOT_VALIDATED: "neutral", Trust.VALIDATED: "good"}
@@ -35,21 +36,13 @@ def trust_badge(trust: Trust) -> SafeString:
     return format_html('<span class="badge {}">{}</span>', _TONES[trust], trust.label.capitalize())
 
 
-@register.simple_tag(takes_context=True)
-def cell_trust(context: template.Context, agent: Agent, area: str) -> SafeString | str:
-    """The least trusted judge that the cell rests on. All of a page's cells share two queries."""
-    request = context["request"]
-    if not hasattr(request, "standings"):
-        request.standings = defaultdict(dict)
-        for standing in standings(list(judges_of(request.caller.workspace_id))):
-            request.standings[standing.judge.agent_id][standing.judge] = standing
-    known: dict[Evaluator, Standing] = request.standings[agent.id] | request.standings[None]
-    judges = [known[judge] for judge in applying_to(agent.id, known) if judge.enabled and judge.area == area]
-    if not judges:
-        return ""
-    worst = min(judges, key=lambda standing: list(_TONES).index(standing.trust))
+def trust_links(workspace_id: int, agent_ids: list[int]) -> dict[tuple[int, str], SafeString]:
+    """By agent and area, a link to the least trusted judge that the matrix's cell rests on."""
+    judges = list(judges_of(workspace_id).filter(Q(agent_id__in=agent_ids) | Q(agent=None)))
+    best_first = sorted(standings(judges), key=lambda standing: -list(_TONES).index(standing.trust))
     link = '<a class="small toned {}" href="{}">Judge {}</a>'
-    return format_html(link, _TONES[worst.trust], worst.url, worst.trust.label)
+    links = {each.judge: format_html(link, _TONES[each.trust], each.url, each.trust.label) for each in best_first}
+    return {(key, judge.area): links[judge] for key in agent_ids for judge in applying_to(key, links) if judge.enabled}
 
 
 @register.simple_tag
@@ -72,12 +65,6 @@ def questions_about(card: Scorecard) -> list[dict[str, Any]]:
 @register.simple_tag
 def replayable_count(judge: Evaluator) -> int:
     return replayable(judge).count()
-
-
-@register.filter
-def earlier_turns(record: Trace) -> list[Message]:
-    messages = [message for call in record.llm_calls[:1] for message in call.messages if message.role != "system"]
-    return messages[: max((index for index, message in enumerate(messages) if message.role == "user"), default=0)]
 
 
 @register.simple_tag

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import template
 
-from evals.runs.kinds import Meaning, ending_meaning, failure_meaning, is_setup_failure
+from evals.runs.kinds import ending_meaning, failure_meaning, is_setup_failure
 from evals.runs.models import Case
 from evals.runs.paired import points
 from evals.runs.reading import list_runs
@@ -16,6 +16,8 @@ from traces.models import Trace
 register = template.Library()
 register.filter(is_setup_failure)
 register.filter(points)
+register.filter("failure", failure_meaning)
+register.filter("ending", ending_meaning)
 
 
 @register.simple_tag
@@ -26,16 +28,6 @@ def runs_of(agent: Agent) -> RunList:
 @register.simple_tag
 def case_of(trace: Trace) -> Case | None:
     return trace.cases.select_related("run").order_by("id").last() if trace.is_evaluation else None
-
-
-@register.filter
-def failure(kind: str) -> Meaning:
-    return failure_meaning(kind)
-
-
-@register.filter
-def ending(name: str) -> Meaning:
-    return ending_meaning(name)
 
 
 @register.filter

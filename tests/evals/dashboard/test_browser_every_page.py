@@ -15,6 +15,8 @@ from tests.test_every_route import address, guarded, is_api, least
 
 LONG_NAME = f"وكيل خدمة العملاء {'long_' * 20} שלום"
 PHONE_WIDTH = 390
+TOO_WIDE = """[...document.querySelectorAll("html, .table-scroll")]
+    .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.ariaLabel ?? "The page")"""
 
 
 def furnished_urls(workspace_id):
@@ -45,9 +47,18 @@ def test_every_page_passes_axe_and_fits_a_phone(start_server, open_page):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": PHONE_WIDTH, "height": 900})
         page.goto(url)
-        if page.evaluate("document.documentElement.scrollWidth") > PHONE_WIDTH:
-            faults.append(f"{url} is wider than a phone")
+        faults += [f"{url}: {name} is wider than a phone" for name in page.evaluate(TOO_WIDE)]
         page.set_viewport_size({"width": 1440, "height": 900})
         if (results := Axe().run(page)).violations_count:
             faults.append(f"{url} ({scheme}): {results.generate_report()}")
     assert not faults, "\n".join(faults)
+
+
+def test_the_api_reference_has_no_serious_violation(server, open_page):
+    """Its markup is Swagger UI's, whose lesser faults are not ours to mend."""
+    page = open_page(server)
+    page.goto("/api/docs")
+    page.get_by_placeholder("Filter by tag").fill("overview")
+    page.get_by_text("/api/v1/overview/checks").wait_for()
+    violations = Axe().run(page).response["violations"]
+    assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []

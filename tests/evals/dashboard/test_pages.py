@@ -150,3 +150,8 @@ def test_no_time_breaks_a_page(api, signed_in, settings, moment):
     )
     for page in (*pages, "/evaluate?days=0", "/agents/support?days=0", "/agents/support?tab=evals&days=0"):
         shown(signed_in, page)
+
+
+def test_a_list_of_an_unknown_agent_offers_to_clear_the_filter(api, signed_in):
+    send(api)
+    assert "Clear the filters" in shown(signed_in, "/traces?agent_name=nobody")

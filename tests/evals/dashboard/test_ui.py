@@ -22,3 +22,11 @@ def test_times_are_in_the_named_zone(settings):
 
 def test_a_diff_escapes_its_lines():
     assert "<del>- a</del><ins>+ &lt;b&gt;</ins>" in diff("same\na", "same\n<b>")
+
+
+def test_a_diff_finds_one_change_deep_in_a_long_text_and_gives_up_on_thousands():
+    lines = [f"line {number}" for number in range(30_000)]
+    shown = diff("\n".join(lines), "\n".join([*lines[:20_000], "new", *lines[20_000:]]))
+    assert "line 19999</span><ins>+ new</ins>" in shown
+    assert shown.count("<span>") == 6 and "compared" not in shown
+    assert "Only 1,000 lines are compared" in diff("\n".join(lines), "\n".join(lines[::2]))

@@ -8,6 +8,7 @@ from decimal_web.accounts.models import Member, Role
 from evals.evaluators.models import Evaluator
 from evals.review.labels import NewLabel, give_label
 from evals.review.models import Handout
+from evals.review.templatetags.review import trust_links
 from evals.verdicts.filters import TraceFilter
 from tests.evals.review.scored import add_judge, grade, judged, store, trace
 from tests.judge_server import JudgeServer, answer
@@ -55,17 +56,17 @@ def test_a_label_is_given_and_cleared_on_the_trace_page(signed_in, workspace):
     assert row.verdict == "pass"
 
 
-def test_all_cells_share_two_queries(include, workspace, caller, django_assert_num_queries):
+def test_all_cells_share_two_queries(workspace, caller, django_assert_num_queries):
     own = add_judge(caller)
     add_judge(caller, None)
     store(workspace, [trace(agent="other")])
     for row in judged(workspace, own, [True] * 30):
         give_label(caller, row, NewLabel(label="fail", judge_id=own.public_id))
     Evaluator.objects.update(enabled=True)
-    agents = list(Agent.objects.order_by("name"))
-    source = '{% for agent, area in cells %}{% include "review/cell_trust.html" %}{% endfor %}'
+    agents = list(Agent.objects.order_by("name").values_list("id", flat=True))
     with django_assert_num_queries(2):
-        cells = include(source, cells=list(product(agents, ["quality", "safety"]))).splitlines()
+        links = trust_links(workspace.id, agents)
+    cells = [links.get(cell, "") for cell in product(agents, ["quality", "safety"])]
     assert ["not yet validated" in cells[0], cells[1], "unreliable" in cells[2], cells[3]] == [True, "", True, ""]
 
 
