@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from decimal_web.accounts.access import Caller
 from decimal_web.clock import DAY, MINUTE, now_us
@@ -28,6 +28,8 @@ HELD_FOR = 30 * MINUTE
 REMEMBERED_FOR = DAY
 MOST_FLAGS_COUNTED = 1000
 _FLAG = Q(fields__label="thumbs_down") | Q(fields__label="needs_correction") | Q(fields__flagged_for_review=True)
+# SQLite searches the text of JSON ten times as fast as it parses it, and most annotations are no flag.
+_MAY_FLAG = Q(fields__icontains="_down") | Q(fields__icontains="_correction") | Q(fields__icontains="_for_review")
 
 
 class QueueChoice(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -140,7 +142,9 @@ class Queue:
 
 def queue_sizes(workspace_id: int, scope: TraceFilter) -> dict[str, Count]:
     sums = figures.totals(figures.rollups_in(TraceRollup, workspace_id, scope), ("review", "disputed"))
-    flagged = _flags(workspace_id, scope).values("trace_id").distinct()[: MOST_FLAGS_COUNTED + 1].count()
+    # The plus keeps the planner from reading the table in the scattered order of the index on traces.
+    traces = _flags(workspace_id, scope).values(flagged=F("trace_id") + 0).distinct()
+    flagged = traces[: MOST_FLAGS_COUNTED + 1].count()
     sizes = {name: Count(number) for name, number in sums.items()}
     return sizes | {"flagged": Count(min(flagged, MOST_FLAGS_COUNTED), flagged <= MOST_FLAGS_COUNTED)}
 
@@ -148,4 +152,4 @@ def queue_sizes(workspace_id: int, scope: TraceFilter) -> dict[str, Count]:
 def _flags(workspace_id: int, scope: TraceFilter) -> QuerySet[Annotation]:
     """Annotations that ask for a look at a trace that has ended and has no label."""
     waiting = sampling.traces_in(workspace_id, scope, OuterRef("trace_id"), Q(label="") & ~Q(status__in=OPEN_STATUSES))
-    return Annotation.objects.filter(_FLAG, waiting)
+    return Annotation.objects.filter(_MAY_FLAG, _FLAG, waiting)

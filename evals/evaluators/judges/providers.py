@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MOST_OUTPUT_TOKENS = 4096  # Room for a reasoning model to think first.
 NO_KEY = "none"  # A local server wants none, but without one the clients would look in the environment.
 # Parameters that some models or servers refuse, each with the words by which a refusal names it.
-OPTIONAL = {
+OPTIONAL: dict[str, dict[str, tuple[str, ...]]] = {
     "openai": {
         "temperature": ("temperature",),
         # vLLM refuses a limit that does not fit in the context beside the prompt.

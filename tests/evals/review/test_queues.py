@@ -80,6 +80,14 @@ def test_disputed_and_flagged_traces_have_their_queues_and_feedback_is_no_label(
         assert take(api, queue=queue) is None
 
 
+def test_what_flags_a_trace(api, workspace):
+    flags = [{"label": "thumbs_down"}, {"label": "needs_correction"}, {"flagged_for_review": True}]
+    others = [{"flagged_for_review": False}, {"notes": "thumbs_down"}]
+    for row, feedback in zip(store(workspace, [trace() for _ in range(5)]), flags + others, strict=True):
+        api.post(f"traces/{row.public_id}/annotations", feedback)
+    assert api.get("review").json()["flagged"] == len(flags)
+
+
 def test_a_label_on_a_judges_question_moves_no_verdict(api, workspace, caller):
     judge = add_judge(caller)
     (row,) = judged(workspace, judge, [True])
