@@ -6,6 +6,7 @@ python -m benchmarks.faults --soak MINUTES
 
 import argparse
 import random
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,7 +19,7 @@ import redis
 from tests.judge_server import JudgeServer, Status, answer
 from tests.support.load import FREE_EVALUATORS, Load, add_evaluators
 from tests.support.programs import wait_for
-from tests.support.server import Server
+from tests.support.server import Server, is_running
 
 EVALUATORS = (*FREE_EVALUATORS, "relevance")
 OUTAGE_SECONDS = 3
@@ -59,15 +60,25 @@ def crash_postgres(server, load):
 
 
 def fill_disk(server, load):
-    """With a size limit of nothing, every write to a file fails. It needs no privilege, and harms nobody else."""
-    limits = {process: process.rlimit(psutil.RLIMIT_FSIZE) for process in server.processes()}
-    for process, (_, hard) in limits.items():
-        process.rlimit(psutil.RLIMIT_FSIZE, (0, hard))
+    limit_file_size(server.processes(), 0)
     wait_for_refusals(load)
     time.sleep(OUTAGE_SECONDS)
-    for process, limit in limits.items():
-        with suppress(psutil.NoSuchProcess):
-            process.rlimit(psutil.RLIMIT_FSIZE, limit)
+    limit_file_size(server.processes(), "unlimited")
+
+
+def fill_postgres_disk(server, load):
+    """PostgreSQL stops when it cannot write its log, so it is started again once there is room."""
+    processes = server.postgres.processes()
+    limit_file_size(processes, 0, user=server.postgres.user)
+    wait_for_refusals(load)
+    wait_for(lambda: not is_running(processes[0]))
+    server.postgres.start()
+
+
+def limit_file_size(processes, size, user=None):
+    """With a limit of nothing, every write to a file fails. It needs no privilege, and harms nobody else."""
+    for process in processes:  # One may have ended since.
+        subprocess.run(["prlimit", f"--pid={process.pid}", f"--fsize={size}:"], user=user, capture_output=True)
 
 
 def take_judge_down(judge):
@@ -90,6 +101,7 @@ def cause_faults(database, kills, seed):
         if database == "postgres":
             faults["Redis flushed and restarted"] = partial(flush_and_restart_redis, server, load)
             faults["PostgreSQL crashed and restarted"] = partial(crash_postgres, server, load)
+            faults["the disk full"] = partial(fill_postgres_disk, server, load)
         else:
             faults["the disk full"] = partial(fill_disk, server, load)
         faults["the judge down"] = partial(take_judge_down, judge)

@@ -19,13 +19,10 @@ def seconds_to_start(server):
 
 
 def report_idle(server, when, seconds):
-    def cpu_seconds():
-        return sum(sum(process.cpu_times()[:2]) for process in server.processes())
-
     time.sleep(2)
-    before = cpu_seconds()
+    before = server.cpu_seconds()
     time.sleep(seconds)
-    print(f"Idle {when}: {server.memory_mb():.0f} MB, {(cpu_seconds() - before) / seconds:.1%} of a core")
+    print(f"Idle {when}: {server.memory_mb():.0f} MB, {(server.cpu_seconds() - before) / seconds:.1%} of a core")
 
 
 if __name__ == "__main__":

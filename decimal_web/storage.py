@@ -86,6 +86,8 @@ def select_in(
 
 def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
     """The rows whose `key` is among `values`, in a third of the time that the ORM takes."""
+    if not values:
+        return []
     columns, database = columns_of(model), connection.alias
     flags = [field.attname for field in model._meta.concrete_fields if isinstance(field, BooleanField)]
     objects = []
@@ -120,12 +122,14 @@ def insert(model: type[Model], columns: Sequence[str], rows: Rows) -> None:
     if not rows:
         return
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        if not on_postgres() or len(rows) == 1:  # COPY takes a second round trip.
+        if len(rows) == 1:  # COPY takes a second round trip.
+            cursor.execute(_insert_sql(model, tuple(columns)), rows[0])
+        elif on_postgres():
+            with cursor.copy(f"COPY {model._meta.db_table} ({_each(columns)}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
             cursor.executemany(_insert_sql(model, tuple(columns)), rows)
-            return
-        with cursor.copy(f"COPY {model._meta.db_table} ({_each(columns)}) FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
 
 
 def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:

@@ -125,6 +125,12 @@ def shorten(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def rollup_name(name: str) -> str:
+    """An environment or a version in 255 bytes, so that a rollup's key fits PostgreSQL's limit on an index entry."""
+    data = without_nul(name).encode()
+    return (data if len(data) <= NAME_LENGTH else data[: NAME_LENGTH - 3] + "…".encode()).decode(errors="ignore")
+
+
 def convert(value: Any, shape: Any, *, strict: bool = True) -> Any:
     """`value` as the msgspec type `shape`, or a refusal that names the field and the cause."""
     try:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from decimal_web.storage import select_in
-from decimal_web.text import shorten, without_nul
+from decimal_web.text import rollup_name, shorten, without_nul
 from traces import record
 from traces.costs import cost_of
 from traces.ids import find_by_id
@@ -40,7 +40,7 @@ def facts_of(trace: record.Trace) -> dict[str, object]:
         "has_output": None if trace.capture_hint and not has_output else has_output,
         "failed_tool": _preview(failed.name or "(unnamed)") if failed else "",
         "source_type": without_nul(trace.source_type),
-        "environment": without_nul(trace.environment),
+        "environment": rollup_name(trace.environment),
         "session_id": without_nul(trace.session_id),
         "parent_uid": trace.parent_id,
         "manifest_uid": trace.manifest_id,

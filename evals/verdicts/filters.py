@@ -8,6 +8,7 @@ import msgspec
 from django.db.models import Q
 
 from decimal_web.clock import DAY, HOUR, now_us, to_us
+from decimal_web.text import rollup_name
 from evals.verdicts.terms import Area, State, TrainingVerdict
 
 Text = Annotated[str, msgspec.Meta(max_length=1000)]
@@ -59,7 +60,8 @@ class TraceFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
     def rollup_keys(self) -> Q:
         """Kind, environment and version, which traces and rollups hold under the same names."""
         kind = self.kind == "evaluation" if self.kind else None
-        keys = {"is_evaluation": kind, "environment": self.environment, "version": self.version}
+        environment = self.environment and rollup_name(self.environment)
+        keys = {"is_evaluation": kind, "environment": environment, "version": self.version}
         return Q(**{name: value for name, value in keys.items() if value is not None})
 
     def time_range(self) -> tuple[int | None, int | None]:

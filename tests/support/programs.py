@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 
 class MissingProgram(Exception):
     """A test that meets this is skipped, or fails under CI=true."""
@@ -58,6 +60,10 @@ class Postgres:
 
     def start(self):
         self._run("pg_ctl", "start", "--options", self.options, "--log", self.folder / "log")
+
+    def processes(self):
+        server = psutil.Process(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+        return [server, *server.children()]
 
     def kill(self):
         """Stop without a checkpoint, as in a crash."""

@@ -103,6 +103,9 @@ class Server:
         """The proportional set size of all its processes."""
         return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
 
+    def cpu_seconds(self):
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+
     def log(self):
         return (self.folder / "log").read_text()
 

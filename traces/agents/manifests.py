@@ -10,6 +10,7 @@ import msgspec
 from decimal_web.clock import DAY, now_us
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
+from decimal_web.text import rollup_name
 from traces.agents.components import Component, Components, ShortText, by_key, encode, fits, merged
 from traces.agents.lookup import ensure_agent
 from traces.agents.models import Agent, Manifest, Version
@@ -114,7 +115,7 @@ def _version_for(agent: Agent, manifest: Manifest) -> Version:
             return current
     return agent.versions.create(
         workspace_id=agent.workspace_id,
-        name=_free_name(agent, manifest.label),
+        name=_free_name(agent, rollup_name(manifest.label)),
         kind=Version.Kind.MANIFEST,
         first_us=now_us(),
         manifest_uid=manifest.uid,

@@ -12,8 +12,7 @@ from django.db import connection
 
 from decimal_web import storage
 from decimal_web.clock import DAY
-from decimal_web.limits import NAME_LENGTH
-from decimal_web.text import shorten, without_nul
+from decimal_web.text import rollup_name
 from traces import record
 from traces.agents import system_prompts
 from traces.agents.manifests import version_seen
@@ -43,7 +42,7 @@ def set_versions(workspace_id: int, arrivals: Sequence[Arrival]) -> None:
         elif name := manifest_versions.get((row.agent_id, trace.manifest_id), ""):
             kind = _MANIFEST
         elif trace.service_version:
-            kind, name = _SERVICE, shorten(without_nul(trace.service_version), NAME_LENGTH)
+            kind, name = _SERVICE, rollup_name(trace.service_version)
         elif not trace.is_open and (prompt := trace.system_prompt):
             kind, name = _SYSTEM_PROMPT, hashes.get(prompt) or hashes.setdefault(prompt, system_prompts.name_of(prompt))
         row.version = name

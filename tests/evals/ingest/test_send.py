@@ -1,5 +1,6 @@
 import gzip
 import json
+import random
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -8,6 +9,7 @@ import pytest
 from decimal_web.accounts.models import Workspace
 from decimal_web.limits import MIB
 from tests.conftest import Api
+from tests.otlp_for_tests import TRACE_ID, agent_span, request_of
 from tests.traces_for_tests import push, sdk_sample, send, sent_trace
 
 
@@ -160,3 +162,15 @@ def test_an_ambiguous_beginning_of_an_id_is_refused(api):
     for _ in range(2):
         send(api, id="12345678" + uuid4().hex[8:])
     assert api.get("traces/12345678").status_code == 422
+
+
+def test_every_name_may_be_as_long_as_allowed_in_the_widest_characters(api):
+    chance = random.Random(1)
+    agent, environment, version, check, source = (
+        "".join(chr(chance.randrange(0x20000, 0x2A000)) for _ in range(255)) for _ in range(5)
+    )
+    resource = {"deployment.environment.name": environment, "service.version": version}
+    assert api.post("/v1/traces", request_of(agent_span(name=agent), resource=resource)).status_code == 200
+    assert push(api, TRACE_ID, source, **{check: 0}).status_code == 200
+    [trace] = api.get("traces", {"environment": environment, "check": check}).json()["traces"]
+    assert (trace["environment"], trace["version"]) == (environment[:63] + "…", version[:63] + "…")
