@@ -66,6 +66,14 @@ def test_a_body_that_swells_is_refused_under_a_memory_cap(start_server):
     for path in ("/api/v1/traces/batch", "/v1/traces"):
         assert "64 MiB" in post(path, ten_gigabytes)
         assert "5,000,000 values" in post(path, tiny_items)
+    empty_groups = gzip.compress(b"\x0a\x00" * (REQUEST_BYTES // 2), 1)
+    assert "5,000,000 values" in post("/v1/traces", empty_groups, "application/x-protobuf")
+    resource_of_a_megabyte = {"attributes": [{"key": "k", "value": {"stringValue": "a" * MIB}}]}
+    for group, named in (
+        ({"resource": resource_of_a_megabyte, "scopeSpans": [{"spans": [{}] * 10_000}]}, "256 MiB"),
+        ({"scopeSpans": [{"spans": [{}] * 100_001}]}, "100,000 traces"),
+    ):
+        assert named in post("/v1/traces", gzip.compress(json.dumps({"resourceSpans": [group]}).encode(), 1))
     backslashes = gzip.compress(b'{"final_output": "\\ud83d' + b"\\\\" * (REQUEST_BYTES // 3) + b'"}', 1)
     assert "16 MiB" in post("/api/v1/traces", backslashes)
     server.client.post("traces", json={}).raise_for_status()

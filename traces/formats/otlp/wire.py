@@ -6,9 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import msgspec
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
+from decimal_web.errors import TooLarge
+from decimal_web.limits import MIB, REQUEST_BYTES, TRACES_PER_BATCH
 from decimal_web.text import as_text, check_depth
 from traces.formats.otlp import wire_json, wire_protobuf
 from traces.formats.otlp.pieces import LINK, REMOTE_PARENT, Log, Pieces
@@ -20,6 +23,7 @@ _STATUS_ERROR = 2
 _PARENT_IS_REMOTE = 0x200
 _ENTRY_KINDS = (2, 5, "SPAN_KIND_SERVER", "SPAN_KIND_CONSUMER")
 _NO_TRACE, _NO_SPAN = "0" * 32, "0" * 16
+_MOST_COPIED_BYTES = 4 * REQUEST_BYTES  # A resource is sent once, but stored with each of its spans.
 _is_hex = re.compile("[0-9a-fA-F]*").fullmatch
 
 
@@ -34,6 +38,10 @@ class Batch:
     def reject(self, reason: str, count: int = 1) -> None:
         self.rejected += count
         self.reasons.append(reason)
+
+    def check_size(self) -> None:
+        if len(self.traces) + self.rejected > TRACES_PER_BATCH:
+            raise TooLarge(f"The request has more than {TRACES_PER_BATCH:,} traces or bad items, which is the limit.")
 
 
 class _Encoding(NamedTuple):
@@ -62,11 +70,15 @@ def read_json(document: Any) -> Batch:
 
 
 def _read_spans(request: Any, encoding: _Encoding, batch: Batch) -> Batch:
-    position = 0
+    position = copied = 0
     for group in request.resource_spans:
         resource = encoding.attributes(group.resource.attributes)
+        resource_bytes = len(msgspec.json.encode(resource))
         for scoped in group.scope_spans:
             scope = scoped.scope.name
+            copied += (resource_bytes + len(scope)) * len(scoped.spans)
+            if copied > _MOST_COPIED_BYTES:
+                raise TooLarge(f"Resources, counted for each span, pass the limit of {_MOST_COPIED_BYTES // MIB} MiB.")
             for sent in scoped.spans:
                 position += 1
                 trace_id, span = encoding.hex(sent.trace_id), _span(sent, encoding, resource, scope)
@@ -76,6 +88,7 @@ def _read_spans(request: Any, encoding: _Encoding, batch: Batch) -> Batch:
                     batch.reject(f"Span {position}: a span id must be 8 bytes (16 hex digits), not all zero.")
                 else:
                     batch.traces[trace_id].spans.append(span)
+                batch.check_size()
     return batch
 
 
@@ -116,6 +129,7 @@ def _read_logs(request: Any, encoding: _Encoding, batch: Batch) -> Batch:
             if "gen_ai.evaluation.name" not in attributes:
                 continue
             name = EVALUATION
+        batch.check_size()
         trace_id = encoding.hex(sent.trace_id)
         if len(trace_id) != 32 or trace_id == _NO_TRACE:
             batch.reject(f"Log record {position}: it names no trace. Emit it inside a span.")

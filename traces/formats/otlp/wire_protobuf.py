@@ -7,9 +7,13 @@ from typing import Any
 from google.protobuf.message import DecodeError, Message
 
 from decimal_web.errors import Invalid
+from decimal_web.text import TOO_MANY_VALUES
+from traces.formats.otlp.protobuf_size import has_too_many_values
 
 
 def read_request(data: bytes, shape: type[Message]) -> Any:
+    if has_too_many_values(data, shape.DESCRIPTOR):
+        raise Invalid(TOO_MANY_VALUES)
     try:
         return shape.FromString(data)
     except DecodeError as error:
