@@ -10,6 +10,8 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
 
+from decimal_web.prepare import make_data_dir
+
 OUR_PACKAGES = ("decimal_web", "traces", "evals")
 INTRODUCTION = """\
 usage: decimal-web COMMAND [OPTIONS]
@@ -35,6 +37,8 @@ def main() -> None:
     elif name == "--version":
         print(metadata("decimal-web")["Version"])
     elif name.replace("-", "_") in get_commands():
+        if name.replace("_", "-") not in _our_commands():  # Django's own, such as `migrate`, expect the folder.
+            make_data_dir()
         execute_from_command_line(["decimal-web", name.replace("-", "_"), *arguments])
     else:
         guess = "".join(f" Did you mean {close}?" for close in get_close_matches(name, _our_commands(), n=1))

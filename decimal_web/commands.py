@@ -1,6 +1,8 @@
 """The base of every `decimal-web` command."""
 
 import argparse
+import os
+import signal
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
@@ -8,12 +10,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError
 
 from decimal_web.errors import Refusal
 from decimal_web.prepare import prepare
-
-INTERRUPTED = 130
 
 
 class Command(BaseCommand):
@@ -46,10 +46,12 @@ class Command(BaseCommand):
             if self.needs_database:
                 prepare()
             return super().execute(*args, **options)
+        except BrokenPipeError:  # The reader, such as `head`, has had enough.
+            os._exit(128 + signal.SIGPIPE)
         except (Refusal, OSError) as error:
             raise CommandError(error, returncode=self.error_status) from error
-        except (OperationalError, InterfaceError) as error:
-            raise CommandError(f"The database is not available: {error}", returncode=self.error_status) from error
+        except (DatabaseError, InterfaceError) as error:
+            raise CommandError(f"The database cannot be used: {error}", returncode=self.error_status) from error
 
     def run_from_argv(self, argv: list[str]) -> None:
         self._called_from_command_line = True
@@ -60,7 +62,7 @@ class Command(BaseCommand):
             self.stderr.write(f"Error: {error}")
             sys.exit(error.returncode)
         except KeyboardInterrupt:
-            sys.exit(INTERRUPTED)
+            sys.exit(128 + signal.SIGINT)
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Reads the `DECIMAL_*` environment variables. An empty one counts as unset, and a bad one is named."""
 
 import os
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -24,6 +26,19 @@ def setting(name: str, default: T, kind: Any = None) -> T:
         return msgspec.convert(text, kind or type(default), strict=False) if text else default
     except msgspec.ValidationError as error:
         raise ImproperlyConfigured(f"DECIMAL_{name} is not valid. {error}.") from None
+
+
+def url(name: str, kind: Any, parse: Callable[[str], object] = lambda text: urlsplit(text).port) -> str:
+    """The parser's own complaint is left out, because it may quote a password."""
+    text = setting(name, "", kind)
+    try:
+        if text:
+            parse(text)
+    except ValueError:
+        raise ImproperlyConfigured(
+            f"DECIMAL_{name} is not valid. Check its host and port, and percent-encode any password."
+        ) from None
+    return text
 
 
 def time_zone(name: str) -> str:

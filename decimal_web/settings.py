@@ -9,7 +9,7 @@ from django.http.request import split_domain_port
 from environ import Env
 from platformdirs import user_data_path
 
-from decimal_web.environment import Count, Origin, PostgresUrl, RedisUrl, Seconds, Secret, setting, time_zone
+from decimal_web.environment import Count, Origin, PostgresUrl, RedisUrl, Seconds, Secret, setting, time_zone, url
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -22,7 +22,7 @@ SECRET_KEY_GIVEN = setting("SECRET_KEY", "", Secret)
 SECRET_KEY = SECRET_KEY_GIVEN or (SECRET_KEY_FILE.read_text() if os.access(SECRET_KEY_FILE, os.R_OK) else "")
 
 PROGRAM_PATHS = ("/api/", "/v1/", "/healthz", "/readyz")
-PUBLIC_URL = setting("PUBLIC_URL", "", Origin).rstrip("/")
+PUBLIC_URL = url("PUBLIC_URL", Origin).rstrip("/")
 # Without a public address any name will do: nothing is open to strangers, and no link is mailed.
 ALLOWED_HOSTS = [split_domain_port(urlsplit(PUBLIC_URL).netloc)[0] or "*", "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
@@ -126,7 +126,7 @@ STORAGES = {
 WHITENOISE_USE_FINDERS = True
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASE_URL = setting("DATABASE_URL", "", PostgresUrl)
+DATABASE_URL = url("DATABASE_URL", PostgresUrl, Env.db_url_config)
 if DATABASE_URL:
     DATABASES = {"default": Env.db_url_config(DATABASE_URL) | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
@@ -144,7 +144,7 @@ else:
         }
     }
 
-REDIS_URL = setting("REDIS_URL", "", RedisUrl)
+REDIS_URL = url("REDIS_URL", RedisUrl)
 CELERY_BROKER_URL = REDIS_URL or "filesystem://localhost"
 CELERY_BROKER_TRANSPORT = None if REDIS_URL else "decimal_web.processes.broker:Transport"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None

@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import get_commands, load_command_class
 
 from decimal_web.cli import OUR_PACKAGES
-from decimal_web.environment import Count, Origin, Secret, setting
+from decimal_web.environment import Count, Origin, RedisUrl, Secret, setting, url
 from tests.support.programs import free_port
 from tests.support.server import ROOT, plain_environment
 
@@ -44,8 +44,25 @@ def test_a_command_works_before_the_first_serve(run):
 def test_a_database_that_is_away_gives_no_traceback_and_no_password(run):
     done = run("login-link", DECIMAL_DATABASE_URL=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/decimal")
     assert done.returncode == 1
-    assert done.stderr.startswith("Error: The database is not available")
+    assert done.stderr.startswith("Error: The database cannot be used")
     assert "hunter2" not in done.stderr
+
+
+def test_a_damaged_database_gives_no_traceback(run, tmp_path):
+    (tmp_path / "decimal.sqlite3").write_text("Not a database. " * 100)
+    done = run("setup", DECIMAL_DATA_DIR=str(tmp_path))
+    assert done.stderr == "Error: The database cannot be used: file is not a database\n"
+
+
+def test_djangos_own_commands_work_before_the_first_serve(run):
+    assert "[ ] 0001_initial" in run("showmigrations", "jobs", "--skip-checks").stdout
+
+
+def test_a_url_that_cannot_be_parsed_is_named_without_its_password(monkeypatch):
+    monkeypatch.setenv("DECIMAL_SOMETHING", "redis://me:hunter2/@127.0.0.1/0")
+    with pytest.raises(ImproperlyConfigured, match="DECIMAL_SOMETHING is not valid") as raised:
+        url("SOMETHING", RedisUrl)
+    assert "hunter2" not in str(raised.value)
 
 
 def test_a_bad_setting_stops_the_command(run):
@@ -63,7 +80,7 @@ def test_a_bad_setting_is_named(monkeypatch, text, kind):
 
 
 def test_every_setting_is_documented():
-    names = re.findall(r'(?:setting|time_zone)\("(\w+)"', (ROOT / "decimal_web/settings.py").read_text())
+    names = re.findall(r'(?:setting|time_zone|url)\("(\w+)"', (ROOT / "decimal_web/settings.py").read_text())
     page = (ROOT / "docs/settings.md").read_text()
     assert names
     assert [name for name in names if f"`DECIMAL_{name}`" not in page] == []
