@@ -18,6 +18,7 @@ from evals.verdicts.listing import TraceList
 from evals.verdicts.scorecard import Scorecard, scorecards
 from evals.verdicts.terms import TrainingVerdict
 from evals.verdicts.writer import changing
+from traces.agents.models import Manifest
 from traces.formats.values import hex_id
 from traces.models import Trace
 from traces.rows import find_trace, row_ids
@@ -63,10 +64,19 @@ def decide_many(caller: Caller, body: DecisionRequest) -> StreamingHttpResponse:
     known = row_ids(caller.workspace_id, set(asked.values()))
     trace_ids = list(dict.fromkeys(known[uid] for uid in asked.values() if uid in known))
     if body.manifest_id and not asked:
-        trace_ids = TraceList(caller.workspace_id, TraceFilter(manifest_id=body.manifest_id)).ids()
+        trace_ids = _traces_on(caller.workspace_id, body.manifest_id)
     _save_verdicts(caller.workspace_id, trace_ids)
     not_found = [text for text, uid in asked.items() if uid not in known]
     return StreamingHttpResponse(_reply_parts(trace_ids, not_found), content_type="application/json")
+
+
+def _traces_on(workspace_id: int, manifest_id: str) -> list[int]:
+    """A declaration also has the traces of its version: a tracer gives those partial manifests of its own making."""
+    scopes = [TraceFilter(manifest_id=manifest_id)]
+    declarations = Manifest.objects.filter(workspace_id=workspace_id, uid=hex_id(manifest_id), is_closed_world=True)
+    for agent_name, version in declarations.values_list("agent__name", "version__name"):
+        scopes.append(TraceFilter(agent_name=agent_name, version=version))
+    return sorted({trace_id for scope in scopes for trace_id in TraceList(workspace_id, scope).ids()})
 
 
 def _save_verdicts(workspace_id: int, trace_ids: list[int]) -> None:

@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 from urllib.parse import urlsplit
 from uuid import uuid4
@@ -10,7 +11,7 @@ from decimal_web.jobs.models import Job
 from evals.compatibility import rescoring, tasks
 from evals.ingest.store import store_traces
 from tests.conftest import Api
-from tests.manifests_for_tests import MODEL, PROMPT, REWRITTEN, register, run, tool
+from tests.manifests_for_tests import MODEL, PROMPT, REWRITTEN, register, register_partial, run, tool
 from tests.traces_for_tests import push
 from traces import record
 from traces.agents.models import Agent
@@ -170,6 +171,17 @@ def test_the_summary_never_gives_a_viewer_stale_counts(api, workspace, history):
     assert summary["component_impact"] == {"refund": {"drop": 1}, "lookup": {"repair": 2}}
     assert viewer.get("agents/support/compat-summary").json() == summary
     assert viewer.get("agents/support/compat-summary?recompute=true").status_code == 403
+
+
+def test_batch_decision_for_a_declaration_takes_the_partial_manifests_that_joined_it(api):
+    def decided(manifest_id):
+        reply = json.loads(api.post("traces/batch-decision", {"manifest_id": manifest_id}).getvalue())
+        return [decision["trace_id"] for decision in reply["decisions"]]
+
+    declared, partial = register(api, **FIRST), register_partial(api, "lookup")
+    traces = [run(api, declared), run(api, partial, "lookup")]
+    run(api, register(api, **SECOND))
+    assert (decided(declared), decided(partial)) == (traces, traces[1:])
 
 
 def test_one_version_is_no_transition(api):
