@@ -54,14 +54,13 @@ class Scorer:
         if self._target.scored_id and self._target.scored_id != (self.version and self.version.id):
             with transaction.atomic():  # From here on, the traces are no longer all scored against that one.
                 Target.objects.filter(agent=self._agent).update(scored=None, finished_at=None)
+        workspace_id = self._agent.workspace_id
         for chunk in storage.in_chunks(trace_ids, TRACES_A_TURN):
-            rows = list(
-                map(Facts._make, storage.select_in(Trace, Facts._fields, self._agent.workspace_id, "id", chunk))
-            )
+            rows = [Facts(*row) for row in storage.select_in(Trace, Facts._fields, workspace_id, "id", chunk)]
             scoring = self._scoring_of(rows)
             parts = {trace_id: scoring[trace_id](trace) for trace_id, trace in read_records(scoring)}
             overridden = {row.id for row in rows if row.training_override} | self._overrides_of(chunk).keys()
-            with changing(self._agent.workspace_id, overridden | parts.keys()) as changes:
+            with changing(workspace_id, overridden | parts.keys()) as changes:
                 overrides = self._overrides_of(chunk)  # Again, now that nobody else can set one.
                 for card in changes:
                     if card.trace.agent_id == self._agent.id:  # Late spans can move a trace to another agent.

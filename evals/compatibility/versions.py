@@ -58,11 +58,10 @@ class AgentVersions(msgspec.Struct):
     next_offset: int | None
 
 
-def version_marks(workspace_id: int, agent: Agent) -> list[VersionMark]:
-    """When each version's first production trace started, oldest first. It takes one query."""
-    versions = Version.objects.filter(agent=agent, withdrawn=False, began_us__isnull=False)
-    rows = versions.order_by("began_us", "id").values_list("workspace_id", "name", "began_us")
-    return [VersionMark(name, began_us or 0) for owner, name, began_us in rows if owner == workspace_id]
+def version_marks(agent: Agent) -> list[VersionMark]:
+    """When each version's first production trace started, oldest first."""
+    versions = agent.versions.filter(withdrawn=False, began_us__isnull=False).order_by("began_us", "id")
+    return list(map(VersionMark._make, versions.values_list("name", "began_us")))
 
 
 def results_by_version(agent: Agent, names: Collection[str]) -> dict[str, VersionResults]:

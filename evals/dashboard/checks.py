@@ -96,7 +96,7 @@ def trend_chart(agent: Agent, scope: TraceFilter, found: CheckFigures) -> dict[s
 
 def version_changes(agent: Agent) -> list[tuple[int, str]]:
     """The first version is no change."""
-    return [(mark.start_us, mark.version) for mark in version_marks(agent.workspace_id, agent)[1:]]
+    return [(mark.start_us, mark.version) for mark in version_marks(agent)[1:]]
 
 
 def _built_in_row(name: str, day: Row) -> Row:

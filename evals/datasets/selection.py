@@ -13,15 +13,14 @@ from evals.datasets.rows import Row, row_of_trace
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import Annotation
 from evals.verdicts.scorecard import Scorecard, scorecards
-from evals.verdicts.terms import AREA_BITS, Area, State, TrainingVerdict, Verdict
+from evals.verdicts.terms import AREA_BITS, Area, State, Verdict
 from traces.bodies import read_records
 from traces.models import Trace
 from traces.record import Trace as Record
 
-RECORDS_HELD = 100
+RECORDS_HELD = 50  # A record may be megabytes.
 AnyVerdict = Literal["pass", "fail", "review", "keep", "repair", "replay", "drop"]
 _EVAL_VERDICTS = frozenset(Verdict)
-_GOOD_VERDICTS = frozenset({Verdict.PASS, TrainingVerdict.KEEP})
 LEFT_OUT = {
     "verdict": "another verdict",
     "evaluation": "evaluation traces",
@@ -135,8 +134,8 @@ def _cause_in_row(rule: Rule, card: Scorecard) -> str | None:
 def _cause_in_record(rule: Rule, trace: Trace, record: Record, training_verdict: str, is_corrected: bool) -> str | None:
     if training_verdict not in rule.allowed_verdicts and rule.training_verdicts:
         return "verdict"
-    promised_good = not _GOOD_VERDICTS.intersection((trace.verdict, training_verdict)).isdisjoint(rule.allowed_verdicts)
-    if promised_good and not rule.include_doubtful:
+    taken_as = [verdict for verdict in (trace.verdict, training_verdict) if verdict in rule.allowed_verdicts]
+    if ("pass" in taken_as or "keep" in taken_as) and not rule.include_doubtful:
         if trace.status == "error":
             return "errored"
         if trace.disputed:

@@ -55,7 +55,7 @@ def test_a_prompt_that_differs_on_most_traces_names_no_version(workspace, work, 
     work()
     assert set(versions()) == {""}
     assert TraceList(workspace.id, TraceFilter(version="")).count().number == 14
-    assert version_marks(workspace.id, Agent.objects.get()) == []
+    assert version_marks(Agent.objects.get()) == []
 
 
 @pytest.mark.parametrize("batch", [1, 100])
@@ -103,4 +103,4 @@ def test_a_version_begins_with_its_earliest_production_trace(workspace):
     store_traces(workspace.id, [traced(second=1, service_version="b", source_type="evaluation")])
     for second, name in [(9, "b"), (5, "b"), (7, "b"), (2, "a")]:
         store_traces(workspace.id, [traced(second=second, service_version=name)])
-    assert version_marks(workspace.id, Agent.objects.get()) == [("a", NOON + 2 * SECOND), ("b", NOON + 5 * SECOND)]
+    assert version_marks(Agent.objects.get()) == [("a", NOON + 2 * SECOND), ("b", NOON + 5 * SECOND)]
