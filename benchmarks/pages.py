@@ -41,7 +41,10 @@ FILTERS = (
     f"agent_name={AGENT}&verdict=review&days=30",
 )
 # No rollup counts these, so counting to 10,000 means reading traces.
-COMBINED = ("verdict=review&status=error", "q=refund&status=error")
+COMBINED = (
+    *("verdict=review&status=error", "verdict=pass&area=safety", "q=refund&verdict=pass", "q=refund&status=error"),
+    "q=refund&check=toxicity&result=failed",
+)
 
 
 def paths(server):

@@ -13,7 +13,8 @@ from evals.verdicts import figures
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import Condition, conditions_of, finds_only_unusual
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.stretches import matches_in, stretches
+from evals.verdicts.models import TraceRollup
+from evals.verdicts.stretches import Stretch, matches_in, stretches
 from evals.verdicts.terms import BUILT_IN
 from traces.agents.models import Agent
 from traces.models import Trace
@@ -21,6 +22,7 @@ from traces.rows import Position, in_list_order
 from traces.search import search_index
 
 MOST_COUNTED = 10_000
+RARE_SHARE = 0.02
 EVERY_TRACE = Condition(Q(), ("traces",))
 
 
@@ -47,13 +49,14 @@ class TraceList:
             wanted = wanted.but(source=_only_source(workspace_id, wanted))
         self._workspace_id, self._wanted = workspace_id, wanted
         self._conditions = list(conditions_of(wanted))
+        self._is_narrowed = bool(self._conditions or wanted.rollup_keys())
         self._unusual = finds_only_unusual(wanted)
         agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
         self._search = search_index()(wanted.q, workspace_id, agent_id, wanted.time_range()) if wanted.q else None
         self._owner = Q(workspace_id=workspace_id) if agent_id is None else Q(agent_id=agent_id)
         if not all(condition.terms for condition in self._conditions):
             self._owner &= Q(workspace_id=workspace_id)  # The indexes of those conditions begin with it.
-        elif agent_id is None and self._unusual and len(self._conditions) + bool(self._search) > 1:
+        elif agent_id is None and self._unusual and (self._search or len(self._conditions) > 1):
             # The index of unusual traces begins with the agent, and can test several conditions by itself.
             self._owner = Q(agent_id__in=Agent.objects.filter(workspace_id=workspace_id).values("id"))
 
@@ -62,11 +65,8 @@ class TraceList:
         only, *others = self._conditions or [EVERY_TRACE]
         if only.terms and only.exact and not others and not self._search and figures.bucket_size(self._wanted):
             return Count(self._count_in_rollups(only))
-        found = self._search.count(MOST_COUNTED + 1) if self._search else None
-        if found is not None and not self._conditions and not self._wanted.rollup_keys():
-            return _capped(found)
-        if self._search and self._unusual and (found or 0) > MOST_COUNTED:
-            return _capped(self._search.count_among(self._traces.filter(self._owner), MOST_COUNTED + 1))
+        if self._search_count is not None and not self._is_narrowed:
+            return _capped(self._search_count)
         number = 0
         for traces in self._parts(MOST_COUNTED + 1, None, older=True):
             number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
@@ -112,15 +112,34 @@ class TraceList:
 
     def _parts(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[QuerySet[Trace]]:
         """Queries that, one after another in time, give the list."""
-        if self._search:
-            return self._search.parts(self._traces, wanted, after, older=older)
+        search = self._search
+        if search and self._search_leads:
+            return search.parts(self._traces, wanted, after, older=older)
+        parts = ((self._traces.filter(query), times) for times, query in self._stretches(wanted, after, older=older))
+        return (search.among(traces, times) if search else traces for traces, times in parts)
+
+    def _stretches(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[Stretch]:
         if self._guide is None:
-            return [self._traces.filter(self._owner)]
+            return [Stretch(self._wanted.time_range(), self._owner)]
         size = figures.bucket_size(self._wanted) or DAY
         rollups = matches_in(self._rollups(self._guide), self._guide)
         from_us = after.start_us if after else None
-        ranges = stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
-        return map(self._traces.filter, ranges)
+        return stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
+
+    @cached_property
+    def _search_leads(self) -> bool:
+        """Whether to test the filters on each match of the search: not for a common word under a rare filter."""
+        if not self._is_narrowed or (self._search_count or 0) <= MOST_COUNTED:
+            return True
+        if self._guide is None or self._unusual:  # An index finds those.
+            return False
+        window = TraceFilter(**{name: getattr(self._wanted, name) for name in ("agent_name", "days", "since", "until")})
+        every = figures.totals(figures.rollups_in(TraceRollup, self._workspace_id, window), ["traces"])["traces"]
+        return self._count_in_rollups(self._guide) > every * RARE_SHARE
+
+    @cached_property
+    def _search_count(self) -> int | None:
+        return self._search.count(MOST_COUNTED + 1) if self._search else None
 
     @cached_property
     def _traces(self) -> QuerySet[Trace]:

@@ -1,7 +1,7 @@
 """Uses the rollups to skip the days and agents that hold no match, so that a rare filter needs no index of its own."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, F, Q, QuerySet, Value
 from django.db.models.expressions import RawSQL
@@ -13,6 +13,11 @@ MOST_CELLS_READ = 10_000
 DENSE = 4  # With this many times the matches wanted, a plain walk finds them sooner than a sort of the cells.
 
 
+class Stretch(NamedTuple):
+    times: tuple[int | None, int | None]
+    query: Q
+
+
 def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
     """The rollups that count any trace under the condition, with that count as `matches`."""
     terms = (-F(term[1:]) if term.startswith("-") else F(term) for term in condition.terms)
@@ -22,8 +27,8 @@ def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
 
 def stretches(
     rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool, unusual: bool
-) -> Iterator[Q]:
-    """Conditions on traces that, one after another in time, hold every match. `rollups` come from `matches_in`.
+) -> Iterator[Stretch]:
+    """Stretches that, one after another in time, hold every match. `rollups` come from `matches_in`.
 
     The first holds about `wanted` matches, and later ones more, as the caller may have other conditions too.
     """
@@ -40,16 +45,17 @@ def stretches(
                 break
             taken.add((bucket, agent_id))
             last, matches = bucket, matches + count
-        days = Q(start_us__gte=min(first, last), start_us__lt=max(first, last) + size)
+        times = min(first, last), max(first, last) + size
+        days = Q(start_us__gte=times[0], start_us__lt=times[1])
         agents = {agent_id for _, agent_id in taken}
         # Where these agents have matches on most of these days, one range for each agent reads little more.
         is_full = len(agents) == 1 or 2 * len(taken) >= len(agents) * (abs(last - first) // size + 1)
         if last == unfinished or (matches >= DENSE * wanted and len(agents) > 1):
-            yield owner & days
+            yield Stretch(times, owner & days)
         elif is_full or len(taken) > MOST_CELLS:
-            yield Q(agent_id__in=agents) & days
+            yield Stretch(times, Q(agent_id__in=agents) & days)
         else:
-            yield _in_cells(taken, size, unusual)
+            yield Stretch(times, _in_cells(taken, size, unusual))
         remaining = cells.filter(**{ahead: last - size if older else last + size})
         wanted, most = wanted * 2, min(most * 4, MOST_CELLS_READ) if is_full else MOST_CELLS
 

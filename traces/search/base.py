@@ -19,8 +19,9 @@ class SearchIndex(ABC):
     def __init__(self, query: str, workspace_id: int, agent_id: int | None, times: TimeRange) -> None:
         self._owner = {"workspace_id": workspace_id} if agent_id is None else {"agent_id": agent_id}
         # A query without a word matches nothing, as no entry holds a section sign by itself.
-        self._terms = [*(words_of(query) or ["§"]), f"§w{workspace_id}" if agent_id is None else f"§a{agent_id}"]
-        self._since_us, self._until_us = times
+        self._words = list(words_of(query)) or ["§"]
+        self._terms = [*self._words, f"§w{workspace_id}" if agent_id is None else f"§a{agent_id}"]
+        self._times = times
 
     @staticmethod
     @abstractmethod
@@ -49,8 +50,8 @@ class SearchIndex(ABC):
         """
 
     @abstractmethod
-    def count_among(self, traces: QuerySet[Trace], most: int) -> int:
-        """Up to `most`, for a common word among traces that an index of their own finds."""
+    def among(self, traces: QuerySet[Trace], times: TimeRange) -> QuerySet[Trace]:
+        """For a common word: the matches among a few of the owner's traces, which began within `times`."""
 
     def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
         return in_list_order(traces, after, older=older)

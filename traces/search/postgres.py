@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from traces.models import Trace
 from traces.rows import Position
-from traces.search.base import Entry, SearchIndex, with_owners
+from traces.search.base import Entry, SearchIndex, TimeRange, with_owners
 
 # Up to this many matches are fetched and sorted. More are common enough to meet by walking the list.
 FEW_MATCHES = 10_000
@@ -40,7 +40,7 @@ class PostgresIndex(SearchIndex):
         self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
     ) -> Iterator[QuerySet[Trace]]:
         if len(self._some_matches) > FEW_MATCHES:
-            yield self._holding(traces.filter(**self._owner))
+            yield self.among(traces.filter(**self._owner), self._times)
             return
         matches = sorted(self._some_matches, reverse=older)
         if after:
@@ -50,10 +50,7 @@ class PostgresIndex(SearchIndex):
             yield traces.extra(where=["traces_trace.id = ANY(%s::bigint[])"], params=[f"{{{ids}}}"])
             matches, wanted = matches[wanted:], wanted * 4
 
-    def count_among(self, traces: QuerySet[Trace], most: int) -> int:
-        return self._holding(traces).values("id")[:most].count()
-
-    def _holding(self, traces: QuerySet[Trace]) -> QuerySet[Trace]:
+    def among(self, traces: QuerySet[Trace], times: TimeRange) -> QuerySet[Trace]:
         holds = f"traces_trace.id IN (SELECT trace_id FROM trace_search WHERE {_HOLDS})"
         return traces.extra(where=[holds], params=[self._terms])
 
@@ -62,8 +59,8 @@ class PostgresIndex(SearchIndex):
         """The start and the id of each."""
         # Under a plain LIMIT the planner hopes for early matches, and reads the whole table for a word that has none.
         found = f"SELECT start_us, trace_id FROM trace_search WHERE {_HOLDS} AND start_us >= %s AND start_us < %s"
-        times = [self._since_us or 0, 2**63 - 1 if self._until_us is None else self._until_us]
+        since_us, until_us = self._times
         with connection.cursor() as cursor:
             sql = f"WITH found AS MATERIALIZED ({found}) SELECT * FROM found LIMIT {FEW_MATCHES + 1}"
-            cursor.execute(sql, [self._terms, *times])
+            cursor.execute(sql, [self._terms, since_us or 0, 2**63 - 1 if until_us is None else until_us])
             return list(cursor.fetchall())

@@ -5,16 +5,16 @@ common word costs no more than a page of a rare one.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, QuerySet
+from django.db.models.expressions import RawSQL
+from django.db.models.lookups import In
 
 from decimal_web.clock import SECOND
 from traces.models import Trace
 from traces.rows import Position
-from traces.search.base import Entry, SearchIndex, with_owners
+from traces.search.base import Entry, SearchIndex, TimeRange, with_owners
 
 _ID_BITS, _LAST_KEY = 30, 2**63 - 1
 _MATCHES = "trace_search MATCH %s AND trace_search.rowid >= %s AND trace_search.rowid < %s"
@@ -36,37 +36,38 @@ class SqliteIndex(SearchIndex):
             cursor.execute("INSERT INTO trace_search (trace_search) VALUES ('delete-all')")
 
     def count(self, most: int) -> int | None:
-        if (self._since_us or 0) % SECOND or (self._until_us or 0) % SECOND:
+        if any(moment % SECOND for moment in self._times if moment):
             return None
-        return _count(_MATCHES, self._match(), most)
+        with connection.cursor() as cursor:
+            matches = f"SELECT 1 FROM trace_search WHERE {_MATCHES} LIMIT %s"
+            cursor.execute(f"SELECT count(*) FROM ({matches})", [*_match(self._terms, self._times), most])
+            return int(cursor.fetchone()[0])
 
     def parts(
         self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
     ) -> Iterable[QuerySet[Trace]]:
-        where = [_MATCHES, f"traces_trace.id = {_TRACE_ID}"]
-        return [traces.extra(tables=["trace_search"], where=where, params=self._match())]
+        return [_joined(traces, self._terms, self._times)]
 
-    def count_among(self, traces: QuerySet[Trace], most: int) -> int:
-        try:
-            ids, values = traces.values("id").query.sql_with_params()
-        except EmptyResultSet:
-            return 0
-        return _count(f"{_MATCHES} AND {_TRACE_ID} IN ({ids})", [*self._match(), *values], most)
+    def among(self, traces: QuerySet[Trace], times: TimeRange) -> QuerySet[Trace]:
+        # The test is on the entry's key, so that the rows of the other matches are never read.
+        entry_id = RawSQL(_TRACE_ID, [], BigIntegerField())
+        return _joined(Trace.objects.filter(In(entry_id, traces.values("id").query)), self._words, times)
 
     def in_order(self, traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:
         if after:
             traces = traces.extra(where=[f"trace_search.rowid {'<' if older else '>'} %s"], params=[_key(*after)])
         return traces.extra(order_by=["-trace_search.rowid" if older else "trace_search.rowid"])
 
-    def _match(self) -> list[Any]:
-        end = _LAST_KEY if self._until_us is None else _key(self._until_us + SECOND - 1, 0)
-        return [" ".join(f'"{term}"' for term in self._terms), _key(self._since_us or 0, 0), end]
+
+def _joined(traces: QuerySet[Trace], terms: list[str], times: TimeRange) -> QuerySet[Trace]:
+    where = [_MATCHES, f"traces_trace.id = {_TRACE_ID}"]
+    return traces.extra(tables=["trace_search"], where=where, params=_match(terms, times))
 
 
-def _count(where: str, values: list[Any], most: int) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT count(*) FROM (SELECT 1 FROM trace_search WHERE {where} LIMIT %s)", [*values, most])
-        return int(cursor.fetchone()[0])
+def _match(terms: list[str], times: TimeRange) -> list[str | int]:
+    since_us, until_us = times
+    end = _LAST_KEY if until_us is None else _key(until_us + SECOND - 1, 0)
+    return [" ".join(f'"{term}"' for term in terms), _key(since_us or 0, 0), end]
 
 
 def _write(sql: str, entries: Sequence[Entry]) -> None:

@@ -86,6 +86,12 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
     for figure in FIGURES:
         wanted = TraceFilter(**rng.choice(SCOPES) | rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
         traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
+        with monkeypatch.context() as common:  # Every trace holds this word.
+            common.setattr(listing, "MOST_COUNTED", 2)
+            common.setattr(postgres, "FEW_MATCHES", rng.choice([2, 100]))
+            searched = TraceList(workspace.id, wanted.but(q="order"))
+            assert sorted(trace.id for batch in searched.batches(9) for trace in batch) == sorted(expected), wanted
+            assert searched.count().number == min(len(expected), 2), wanted
         assert [trace.id for batch in traces.batches(7) for trace in batch] == expected, wanted
         assert [trace.id for trace in traces.page(5, offset=9).traces] == expected[9:14], wanted
         assert (traces.count().number, traces.ids()) == (len(expected), sorted(expected)), wanted
@@ -125,11 +131,17 @@ def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, work
     monkeypatch.setattr(listing, "MOST_COUNTED", few)
     monkeypatch.setattr(postgres, "FEW_MATCHES", few)
     ids = [
-        send(api, age=timedelta(hours=hours), status="error" if hours % 7 == 6 else "success") for hours in range(16)
+        send(
+            api,
+            session_id=f"chat-{hours % 8}",
+            age=timedelta(hours=hours),
+            status="error" if hours % 7 == 6 else "success",
+        )
+        for hours in range(16)
     ]
     send(api, status="error", user_input_preview="Another matter", final_output_preview="")
     traces = TraceList(workspace.id, TraceFilter(q="order", status="error"))
-    assert traces.count() == (2, True)
+    assert traces.count() == TraceList(workspace.id, TraceFilter(q="order", session_id="chat-1")).count() == (2, True)
     assert [trace.public_id for batch in traces.batches(1) for trace in batch] == [ids[6], ids[13]]
     assert TraceList(workspace.id, TraceFilter(q="order", check="none", source="built_in", status="error")).count() == (
         0,
