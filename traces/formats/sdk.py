@@ -56,7 +56,8 @@ def read_trace(value: Any) -> Trace:
         raise Invalid("A trace must be a JSON object.")
     as_sent, value = value, redacted(value)
     sent: SentTrace = convert(value, SentTrace, strict=False)
-    check_trace_limits(spans=len(sent.spans or ()), scores=len(sent.eval_scores or ()))
+    calls = max(len(sent.llm_calls or ()), sum(len(call.tool_calls or ()) for call in sent.llm_calls or ()))
+    check_trace_limits(spans=len(sent.spans or ()), calls=calls, scores=len(sent.eval_scores or ()))
     if sent.id and not hex_id(sent.id):
         raise Invalid("`id` must be a UUID.")
 

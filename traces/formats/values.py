@@ -54,10 +54,12 @@ def not_a_score(value: Any) -> str:
     return f"The value {shorten(as_text(value) or 'null', 50)} is not a number from 0 to 1."
 
 
-def check_trace_limits(*, size: int = 0, spans: int = 0, scores: int = 0) -> None:
+def check_trace_limits(*, size: int = 0, spans: int = 0, calls: int = 0, scores: int = 0) -> None:
     if size > TRACE_BYTES:
         raise TooLarge(f"The trace is larger than {TRACE_BYTES // MIB} MiB, which is the limit.")
     if spans > SPANS_PER_TRACE:
         raise Invalid(f"The trace has more than {SPANS_PER_TRACE:,} spans, which is the limit.")
+    if calls > SPANS_PER_TRACE:
+        raise Invalid(f"The trace has more than {SPANS_PER_TRACE:,} model calls or tool calls, which is the limit.")
     if scores > SCORES_PER_TRACE:
         raise Invalid(f"The trace has more than {SCORES_PER_TRACE:,} scores, which is the limit.")

@@ -79,6 +79,11 @@ def test_limits(api, at_limit, past_limit, status, named):
     assert named in reply.json()["detail"]
 
 
+@pytest.mark.parametrize("calls", [[{}] * 10_001, [{"tool_calls": [{}] * 5_001}] * 2])
+def test_calls_are_limited_as_spans_are(api, calls):
+    assert "10,000 model calls or tool calls" in api.post("traces", sent_trace(llm_calls=calls)).json()["detail"]
+
+
 def test_pushes_cannot_take_a_trace_past_its_limit_of_scores(api):
     trace_id = send(api, scores=dict.fromkeys(map(str, range(1000)), 1))
     assert push(api, trace_id, "custom", **{"7": 0}).status_code == 200
