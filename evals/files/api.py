@@ -88,7 +88,10 @@ def import_bulk(request: HttpRequest, caller: Caller) -> ImportReceipt:
 
 def _receipt(report: ImportReport, judge_calls: int, judge: bool, notes: list[str]) -> ImportReceipt:
     if judge_calls and not judge:
-        notes = [*notes, f"Judging these traces takes {judge_calls:,} calls, which were not made without `judge`."]
+        notes = [
+            *notes,
+            f"Judge calls that these traces take, and that were not made without `judge`: {judge_calls:,}.",
+        ]
     judged = judge and judge_calls > 0
     return ImportReceipt(**msgspec.structs.asdict(report), judge_calls=judge_calls, judged=judged, notes=notes)
 

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -34,23 +34,31 @@ _RECORDS_AT_ONCE = 25  # Each can be 16 MiB.
 _LINE_ENDS = {mark.encode(): f"\\u{ord(mark):04x}".encode() for mark in "\x85\u2028\u2029"}
 
 
-def export_traces(caller: Caller, wanted: TraceFilter, format: Format, *, bom: bool = False) -> Iterator[bytes]:
+def export_traces(
+    caller: Caller,
+    wanted: TraceFilter,
+    format: Format,
+    *,
+    bom: bool = False,
+    advance: Callable[[int], None] = lambda traces: None,
+) -> Iterator[bytes]:
     """Newest first. A bad filter is refused now, and not once the reply has begun."""
     traces = TraceList(caller.workspace_id, wanted)
     traces.page(1)
     caller.audit("traces.exported", f"{format}: {wanted.but(q=wanted.q and '…').query_string or 'all traces'}")
     if format == "csv":
-        return _csv(_batches(traces), _score_columns(caller.workspace_id, wanted), bom)
-    return (_json_lines(batch) for batch in _batches(traces))
+        return _csv(_batches(traces, advance), _score_columns(caller.workspace_id, wanted), bom)
+    return (_json_lines(batch) for batch in _batches(traces, advance))
 
 
-def _batches(traces: TraceList) -> Iterator[Batch]:
+def _batches(traces: TraceList, advance: Callable[[int], None]) -> Iterator[Batch]:
     for rows in traces.batches(500):
         cards = scorecards(rows)
         for first in range(0, len(cards), _RECORDS_AT_ONCE):
             some = cards[first : first + _RECORDS_AT_ONCE]
             records = dict(read_records([card.trace.id for card in some]))
             yield [(card, records[card.trace.id]) for card in some if card.trace.id in records]
+        advance(len(rows))
 
 
 def _json_lines(batch: Batch) -> bytes:

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, get_args
 
 from django.core.management import CommandError, CommandParser
+from django.template.defaultfilters import pluralize
 
 from decimal_web import commands
 from decimal_web.accounts.access import Caller
@@ -57,7 +58,7 @@ class Command(commands.Command):
                 troubled += 1
                 self.stderr.write(_printable(f"{path}: {error}"))
         if troubled:
-            raise CommandError(f"{troubled} of {len(files)} files had errors.")
+            raise CommandError(f"Files with errors: {troubled} of {len(files)}.")
 
     def _import(self, operator: Caller, source: Source, path: Path, judge: bool | None, dry_run: bool) -> bool:
         """Whether all of it was read."""
@@ -69,7 +70,7 @@ class Command(commands.Command):
         if source.preview.problem:
             raise Invalid(f"{source.preview.problem} See --map, --date-order and --agent in `decimal-web import -h`.")
         if judge is not False and (calls := source.judge_calls(operator.workspace_id)):
-            self._say(f"Judging the new traces takes {calls:,} judge calls.")
+            self._say(f"Judging the new traces takes {calls:,} judge call{pluralize(calls)}.")
             judge = judge or dry_run or _ask()
         if dry_run:
             return True
