@@ -29,6 +29,8 @@ def free_address(host: str, port: int) -> tuple[str, int]:
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             trial.bind(address)  # It never listens, or a client could take it for the server.
             return trial.getsockname()[:2]  # type: ignore[no-any-return]
+    except UnicodeError:
+        raise Refusal(f"Cannot listen on {host}: it is no host name or address.") from None
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise Refusal(f"Port {port} is already in use. Stop what uses it, or choose another with --port.") from None

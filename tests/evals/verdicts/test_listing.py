@@ -6,7 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
-from evals.verdicts import listing, stretches
+from evals.verdicts import plan, stretches
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import conditions_of
 from evals.verdicts.filters import TraceFilter
@@ -87,7 +87,7 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
         wanted = TraceFilter(**rng.choice(SCOPES) | rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
         traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
         with monkeypatch.context() as common:  # Every trace holds this word.
-            common.setattr(listing, "MOST_COUNTED", 2)
+            common.setattr(plan, "MOST_COUNTED", 2)
             common.setattr(postgres, "FEW_MATCHES", rng.choice([2, 100]))
             searched = TraceList(workspace.id, wanted.but(q="order"))
             assert sorted(trace.id for batch in searched.batches(9) for trace in batch) == sorted(expected), wanted
@@ -117,7 +117,7 @@ def test_pages_are_newest_first_and_miss_nothing_among_equal_times(api, workspac
 
 
 def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_COUNTED", 2)
+    monkeypatch.setattr(plan, "MOST_COUNTED", 2)
     for _ in range(3):
         send(api)
     assert [api.get("traces", {"q": "order"}).json()[key] for key in ("total", "total_is_exact")] == [2, False]
@@ -128,7 +128,7 @@ def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
 
 @pytest.mark.parametrize("few", [3, 10_000])
 def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, workspace, monkeypatch, few):
-    monkeypatch.setattr(listing, "MOST_COUNTED", few)
+    monkeypatch.setattr(plan, "MOST_COUNTED", few)
     monkeypatch.setattr(postgres, "FEW_MATCHES", few)
     ids = [
         send(
