@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 import msgspec
-from django.db.models import Count, OuterRef, Q
+from django.db.models import Count, OuterRef, Q, QuerySet
 
 from evals.evaluators.checks.shared import counted
 from evals.evaluators.models import Evaluator
 from evals.review.agreement import FEWEST_LABELS, Confusion, Estimate, corrected_rate
 from evals.review.models import Chosen, Label
-from evals.review.sampling import aimed_at, judged_rate, judged_scores, traces_in
+from evals.review.sampling import aimed_at, judged_ids, judged_rate, judged_scores, traces_in
 from evals.review.wording import whole_percent
 from evals.verdicts.filters import TraceFilter
+from evals.verdicts.models import Score
 from evals.verdicts.rates import Rate
 from evals.verdicts.terms import State
 
@@ -85,8 +86,15 @@ def _best_bound(labels: Sequence[Label]) -> int:
 
 
 def _up_to(judge: Evaluator, scope: TraceFilter, trace_id: int) -> Rate:
-    every = judged_rate(judge, scope)
-    newer = judged_scores(judge, scope).filter(trace_id__gt=trace_id)
-    counts = newer.aggregate(total=Count("trace_id"), passed=Count("trace_id", filter=Q(state=State.PASSED)))
-    total = max(0, every.total - counts["total"])  # Scores may have come between the two queries.
-    return Rate.of(min(total, max(0, every.passed - counts["passed"])), total)
+    """The judge's rate on the traces up to this one. The rollups know no ids, so the shorter side is counted."""
+    scores, ids = judged_scores(judge, scope), judged_ids(judge)
+    if trace_id - ids.start < ids.stop - trace_id:
+        return _rate_of(scores.filter(trace_id__lte=trace_id))
+    every, newer = judged_rate(judge, scope), _rate_of(scores.filter(trace_id__gt=trace_id))
+    total = max(0, every.total - newer.total)  # Scores may have come between the two queries.
+    return Rate.of(min(total, max(0, every.passed - newer.passed)), total)
+
+
+def _rate_of(scores: QuerySet[Score]) -> Rate:
+    counts = scores.aggregate(total=Count("trace_id"), passed=Count("trace_id", filter=Q(state=State.PASSED)))
+    return Rate.of(counts["passed"], counts["total"])

@@ -48,18 +48,24 @@ def judged_scores(judge: Evaluator, scope: TraceFilter) -> QuerySet[Score]:
     return _namesakes(judge).filter(traces_in(judge.workspace_id, aimed_at(judge, scope), OuterRef("trace_id")))
 
 
+def judged_ids(judge: Evaluator) -> range:
+    """The row ids among which its scored traces lie."""
+    ids = _namesakes(judge).values_list("trace_id", flat=True)
+    first, last = ids.order_by("trace_id").first(), ids.order_by("-trace_id").first()
+    return range(first, last + 1) if first and last else range(0)
+
+
 def draw(judge: Evaluator, agent_name: str | None, taken: Set[int]) -> Draw | None:
     """Every scored trace that is not `taken` is equally likely."""
     scope = aimed_at(judge, TraceFilter(agent_name=agent_name))
-    ends = _namesakes(judge).values_list("trace_id", flat=True)
-    first, last = ends.order_by("trace_id").first(), ends.order_by("-trace_id").first()
-    if first is None or last is None:
+    ids = judged_ids(judge)
+    if not ids:
         return None
     found = _of_small_agent(judge, scope)
     if found is None:
-        found = _by_guessing(judged_scores(judge, scope), range(first, last + 1), taken)
+        found = _by_guessing(judged_scores(judge, scope), ids, taken)
     free = sorted(found - taken)
-    return Draw(random.choice(free), max(last, *free), judged_rate(judge, scope).total) if free else None
+    return Draw(random.choice(free), max(ids[-1], *free), judged_rate(judge, scope).total) if free else None
 
 
 def _namesakes(judge: Evaluator) -> QuerySet[Score]:

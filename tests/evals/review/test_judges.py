@@ -33,9 +33,10 @@ def test_a_judge_is_measured_and_its_rate_corrected_until_it_is_edited(api, work
     assert (found["trust"], len(found["disagreements"])) == ("validated", 4)
     assert found["correction"]["sentence"].startswith("Judge says 75%. Corrected with 40 labels: 85% (")
 
-    judged(workspace, relevance, [False] * 20)
-    later = report(api, relevance)["correction"]
-    assert (later["sentence"], later["newer_traces"]) == (found["correction"]["sentence"], 20)
+    for newer in (25, 50):  # Fewer than those that were drawn from, and then more.
+        judged(workspace, relevance, [False] * 25)
+        later = report(api, relevance)["correction"]
+        assert (later["sentence"], later["newer_traces"]) == (found["correction"]["sentence"], newer)
     assert report(api, relevance, days=1)["correction"]["corrected"] is None
 
     api.patch(f"evaluators/{relevance.public_id}", {"prompt_template": "Is {output} on the subject?"})
