@@ -48,10 +48,6 @@ def spread(times):
     return f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms of {len(times)}"
 
 
-def cpu_seconds(server):
-    return sum(sum(process.cpu_times()[:2]) for process in server.processes())
-
-
 @contextmanager
 def repeating(action, pause):
     """Runs `action` again and again beside the block, and yields the list of its results."""
@@ -78,10 +74,10 @@ def timed_under_ingest(server, label, manifest_id):
         trace = trace_of(next(numbers), manifest_id, timedelta(0))
         return milliseconds(lambda: post(server, "traces", trace))
 
-    started, cpu = time.perf_counter(), cpu_seconds(server)
+    started, cpu = time.perf_counter(), server.cpu_seconds()
     with repeating(send_trace, 0.02) as waits, repeating(server.memory_mb, 0.1) as memory:
         yield
-    print(f"{label}: {time.perf_counter() - started:.1f} s ({cpu_seconds(server) - cpu:.1f} s of the server's CPU)")
+    print(f"{label}: {time.perf_counter() - started:.1f} s ({server.cpu_seconds() - cpu:.1f} s of the server's CPU)")
     print(f"  Memory of all processes, read every 0.1 s: {max(memory):.0f} MB at the peak")
     print(f"  Meanwhile, sending a trace: {spread(waits)}")
 
