@@ -61,7 +61,7 @@ class Threshold(models.Model):
 class Channel(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     name = models.CharField(max_length=NAME_LENGTH)
-    format = models.CharField(max_length=8)
+    format = models.CharField(max_length=64)
     url = models.TextField()
     secret = models.TextField(blank=True, help_text="Signs a webhook. Slack's address is its own secret.")
 

@@ -75,7 +75,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=255)),
-                ("format", models.CharField(max_length=8)),
+                ("format", models.CharField(max_length=64)),
                 ("url", models.TextField()),
                 (
                     "secret",
