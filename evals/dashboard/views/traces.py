@@ -93,7 +93,7 @@ def conversation_page(request: HttpRequest, caller: Caller, query: ConversationQ
     if not traces:
         raise NotFound(f"There is no conversation {query.session_id!r}.")
     texts = {key: (record.input, record.output) for key, record in read_records([trace.id for trace in traces])}
-    turns = [(line, *texts[line.trace.id]) for line in lines_of(traces[::-1])]
+    turns = [(line, *texts[line.trace.id]) for line in lines_of(traces[::-1]) if line.trace.id in texts]
     context = {"query": query, "scope": scope, "count": listing.count(), "turns": turns, "earlier": earlier}
     return render(request, "dashboard/conversation.html", context)
 

@@ -70,13 +70,15 @@ def test_from_a_real_agents_traces_to_the_reason_for_a_failure(server, page):
     expect(page.locator("#trace-count")).to_have_text("0 traces")
 
 
-def test_the_empty_installs_snippet_sends_a_first_trace(server, page):
+def test_the_empty_installs_snippets_send_a_first_trace(server, page):
     page.goto("/evaluate")
     page.get_by_role("button", name="Create a key").click()
     snippet = page.locator("#client-snippet pre").inner_text()
     assert f"DECIMAL_BASE_URL={server.url}\n" in snippet
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
     subprocess.run(["sh", "-c", snippet], env={"PATH": path}, check=True, timeout=60)
+    subprocess.run(["sh", "-c", page.locator("#curl-snippet pre").inner_text()], env={"PATH": path}, check=True)
+    assert server.client.get("overview").json()["traces"] == 2
     page.get_by_role("link", name="Open the Evaluation page").click()
     page.get_by_role("link", name="support").click()
 

@@ -4,10 +4,12 @@ from itertools import cycle
 from urllib.parse import urlencode
 
 from axe_playwright_python.sync_playwright import Axe
+from django.db import transaction
 from msgspec import inspect as types
 
 from decimal_web.accounts.models import Workspace
 from decimal_web.params import hints_of
+from evals.alerts.models import Channel
 from evals.dashboard.views.agents import TABS
 from tests.conftest import Api
 from tests.furnishing import furnish
@@ -19,10 +21,12 @@ TOO_WIDE = """[...document.querySelectorAll("html, .table-scroll")]
     .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.ariaLabel ?? "The page")"""
 
 
-def furnished_urls(workspace_id):
+@transaction.atomic
+def furnished_urls(workspace_id, own_url):
     """Called on the server's database."""
     workspace = Workspace.objects.get(id=workspace_id)
     values = furnish(Api(workspace), workspace, lambda: None, LONG_NAME)
+    Channel.objects.filter(workspace=workspace).update(url=own_url)
     urls = ["/review", *(f"{address('agents/<name:name>', values)}?tab={tab}" for tab in TABS)]
     for route, method, handler in guarded():
         if method == "get" and not is_api(route):
@@ -38,7 +42,7 @@ def is_whole_page(reply):
 
 def test_every_page_passes_axe_and_fits_a_phone(start_server, open_page):
     server = start_server()  # Not the shared one, which would deliver to the furnished channel's private address.
-    urls = server.call(f"{__name__}.furnished_urls", server.workspace_id)
+    urls = server.call(f"{__name__}.furnished_urls", server.workspace_id, server.url)
     urls = [url for url in urls if is_whole_page(server.browser.get(url))]
     assert len(urls) > 30
 
@@ -54,11 +58,12 @@ def test_every_page_passes_axe_and_fits_a_phone(start_server, open_page):
     assert not faults, "\n".join(faults)
 
 
-def test_the_api_reference_has_no_serious_violation(server, open_page):
+def test_the_api_reference_has_no_serious_violation(server, page):
     """Its markup is Swagger UI's, whose lesser faults are not ours to mend."""
-    page = open_page(server)
-    page.goto("/api/docs")
-    page.get_by_placeholder("Filter by tag").fill("overview")
-    page.get_by_text("/api/v1/overview/checks").wait_for()
-    violations = Axe().run(page).response["violations"]
-    assert [each["id"] for each in violations if each["impact"] in ("serious", "critical")] == []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.goto("/api/docs")
+        page.get_by_placeholder("Filter by tag").fill("overview")
+        page.get_by_text("/api/v1/overview/checks").wait_for()
+        violations = Axe().run(page).response["violations"]
+        assert [each for each in violations if each["impact"] in ("serious", "critical")] == []

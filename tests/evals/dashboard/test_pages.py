@@ -155,3 +155,8 @@ def test_no_time_breaks_a_page(api, signed_in, settings, moment):
 def test_a_list_of_an_unknown_agent_offers_to_clear_the_filter(api, signed_in):
     send(api)
     assert "Clear the filters" in shown(signed_in, "/traces?agent_name=nobody")
+
+
+def test_the_sample_workspace_leads_back_to_ones_own(signed_in, workspace):
+    page = signed_in.post("/welcome/samples", follow=True).text
+    assert re.search(rf'value="{workspace.id}"[^>]*>Back to your own workspace', page)
