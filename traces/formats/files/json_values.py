@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from decimal_web.errors import Invalid
-from decimal_web.limits import MIB, REQUEST_BYTES
-from decimal_web.text import parse_json
+from decimal_web.limits import MIB, REQUEST_BYTES, VALUES_PER_REQUEST
+from decimal_web.text import TOO_MANY_VALUES, parse_json
 from traces.formats.files.text import skip_rest_of_line, text_of
 
 TOO_LARGE = f"It is larger than {REQUEST_BYTES // MIB} MiB, which is the limit for one JSON value."
@@ -76,10 +76,9 @@ class _Items:
                 self._move_to(self._start + 1)
                 self._in_array = self._next_array()
                 continue
-            length = self._length_of_value()
-            if length is None:
-                too_large = len(self._buffer) - self._start > REQUEST_BYTES
-                cause = TOO_LARGE if too_large else "The file ends before this value does."
+            try:
+                length = self._length_of_value()
+            except Invalid as cause:
                 yield Value(line, problem=f"{cause} Nothing after it was read.")
                 return
             yield _parsed(line, self._buffer[self._start : self._start + length].rstrip(", \n"))
@@ -104,15 +103,17 @@ class _Items:
             if self._start < len(self._buffer) or not self._read_more():
                 return self._buffer[self._start : self._start + 1]
 
-    def _length_of_value(self) -> int | None:
+    def _length_of_value(self) -> int:
         """To its closing bracket. Something that opens none runs up to the next value that does."""
         length = depth = 0
-        while True:
+        for _ in range(VALUES_PER_REQUEST):
             end = self._end_of(_UP_TO_A_BRACKET, self._start + length)
             length, mark = end - self._start, self._buffer[end : end + 1]
             if mark in ("", '"'):
-                if len(self._buffer) - self._start > REQUEST_BYTES or not self._read_more():
-                    return None
+                if len(self._buffer) - self._start > REQUEST_BYTES:
+                    raise Invalid(TOO_LARGE)
+                if not self._read_more():
+                    raise Invalid("The file ends before this value does.")
             elif length and not depth:
                 return length
             else:
@@ -120,6 +121,7 @@ class _Items:
                 length += 1
                 if depth <= 0:
                     return length
+        raise Invalid(TOO_MANY_VALUES)
 
     def _end_of(self, pattern: re.Pattern[str], position: int) -> int:
         match = pattern.match(self._buffer, position)

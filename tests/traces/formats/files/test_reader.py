@@ -10,6 +10,7 @@ import pytest
 from decimal_web.clock import to_us
 from decimal_web.errors import Refusal
 from decimal_web.text import convert
+from traces.formats.files import json_values
 from traces.formats.files.reader import SAMPLE_ROWS, ReadOptions, entries_of_file
 
 SAMPLES = Path(__file__).parents[3] / "samples"
@@ -261,3 +262,10 @@ def test_sheets_that_are_not_read_are_named():
         sheet.append([month, "Yo"])
     book.save(file := io.BytesIO())
     assert "Only the sheet “January” is read, and not “February”" in entries(file.getvalue()).layout.notes[0]
+
+
+def test_an_item_of_endless_brackets_is_given_up(monkeypatch):
+    monkeypatch.setattr(json_values, "VALUES_PER_REQUEST", 100)
+    file = io.BytesIO(b'[{"a": 1}, {"b": [' + b"{}," * 100 + b"{}]}]")
+    first, second = json_values.read_values(file)
+    assert (first.value, "which is the limit" in second.problem) == ({"a": 1}, True)
