@@ -1,7 +1,8 @@
 """Reads attributes, any of which may hold a value of any type."""
 
-from functools import lru_cache
-from typing import Any
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -10,6 +11,11 @@ from decimal_web.text import as_text
 from traces.formats.messages import json_or_text
 
 Attributes = dict[str, Any]
+Names = tuple[str, ...]
+T = TypeVar("T")
+
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 250, 10_000
+_PLACE = re.compile(r"(?:(.*?)\.)??(\d{1,9})(?:\.(.*))?\Z", re.DOTALL)
 
 
 def first(attributes: Attributes, *keys: str) -> Any:
@@ -71,25 +77,35 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
+def remembered(work_out: Callable[[Names], T]) -> Callable[[Names], T]:
+    """For what follows from a span's attribute names, which repeat from span to span. The memory kept is bounded."""
+    known: dict[Names, T] = {}
+
+    def recall(names: Names) -> T:
+        if (found := known.get(names)) is None:
+            found = work_out(names)
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            if sum(map(len, names)) <= _LONGEST_REMEMBERED:
+                known[names] = found
+        return found
+
+    return recall
+
+
 def flattened(attributes: Attributes) -> dict[str, list[Attributes]]:
     """The lists that are spelled out in keys: `a.b.0.c = 1` gives `{"a.b": [{"c": 1}]}`."""
-    lists: dict[str, dict[int, Attributes]] = {}
-    for key, value in attributes.items():
-        if place := _place(key):
-            name, index, rest = place
-            if (items := lists.get(name)) is None:
-                lists[name] = {index: {rest: value}}
-            elif index in items:
-                items[index][rest] = value
-            else:
-                items[index] = {rest: value}
+    return {
+        name: [{rest: attributes[key] for rest, key in item} for item in items]
+        for name, items in _lists_in(tuple(attributes)).items()
+    }
+
+
+@remembered
+def _lists_in(keys: Names) -> dict[str, list[list[tuple[str, str]]]]:
+    """For each item of each list, its fields' names and their keys."""
+    lists: dict[str, dict[int, list[tuple[str, str]]]] = {}
+    for key in keys:
+        if place := _PLACE.match(key):
+            lists.setdefault(place[1] or "", {}).setdefault(int(place[2]), []).append((place[3] or "", key))
     return {name: [items[index] for index in sorted(items)] for name, items in lists.items()}
-
-
-@lru_cache(maxsize=4096)
-def _place(key: str) -> tuple[str, int, str] | None:
-    words = key.split(".")
-    for position, word in enumerate(words):
-        if word.isdecimal() and len(word) < 10:
-            return ".".join(words[:position]), int(word), ".".join(words[position + 1 :])
-    return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from decimal_web.text import as_text
@@ -41,9 +42,14 @@ def _names(nodes: list[Node], line: list[Node]) -> Iterator[str]:
     """The surest first."""
     yield from [node.reading.agent for node in line if node.reading.agent]
     for kind in (AGENT, CHAIN):
-        yield from [_DECORATION.sub("", node.name[:1000]).strip() for node in line if node.kind == kind]
+        yield from [_undecorated(node.name[:1000]) for node in line if node.kind == kind]
     yield from [node.reading.agent for node in nodes if not node.is_aside]
     yield text(line[-1].span.resource, "service.name")
+
+
+@lru_cache(maxsize=1024)
+def _undecorated(name: str) -> str:
+    return _DECORATION.sub("", name).strip()
 
 
 def input_of(line: list[Node], calls: list[ModelCall]) -> str:

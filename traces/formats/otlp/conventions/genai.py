@@ -1,5 +1,7 @@
 """OpenTelemetry's GenAI conventions: pydantic-ai, Google ADK, Strands, Microsoft Agent Framework, Mastra and more."""
 
+from collections.abc import Set
+
 from decimal_web.text import as_text
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import Attributes, amount, count, first, listed, mapping, text
@@ -38,10 +40,12 @@ _GOOGLE_ADK = "gcp.vertex.agent"
 _SUMMARY_OF_PARALLEL_TOOLS = "(merged tools)"  # Google ADK's, beside the span of each tool.
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return not _MARKS.isdisjoint(keys)
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if values.keys().isdisjoint(_MARKS):
-        return None
     if span.events or "events" in values:
         values = read_events(span) | values
     reading = Reading(

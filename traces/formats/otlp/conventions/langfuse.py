@@ -1,5 +1,7 @@
 """The Langfuse SDKs, from version 3 on."""
 
+from collections.abc import Set
+
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, mapping, text
 from traces.formats.otlp.payloads import read_documents
@@ -33,10 +35,12 @@ _MARKS = frozenset(
 )
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return not _MARKS.isdisjoint(keys)
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if values.keys().isdisjoint(_MARKS):
-        return None
     metadata = {key: decoded(values.get(f"{_OWN}metadata.{key}")) for key in _LANGCHAIN_KEYS}
     reading = Reading(
         _KINDS.get(text(values, _OWN + "type").lower(), LLM if _OWN + "model.name" in values else ""),

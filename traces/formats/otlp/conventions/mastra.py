@@ -1,5 +1,7 @@
 """Mastra. It follows the GenAI conventions, but keeps a run's input and output in attributes of its own."""
 
+from collections.abc import Set
+
 from traces.formats.otlp.attributes import text
 from traces.formats.otlp.reading import Reading
 from traces.record import Span
@@ -8,10 +10,12 @@ RANK = 60
 CAPTURE_HINT = "Leave hideInput and hideOutput off in Mastra's tracingOptions."
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return "mastra.span.type" in keys
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if "mastra.span.type" not in values:
-        return None
     own = f"mastra.{text(values, 'mastra.span.type')}"
     return Reading(
         input=values.get(f"{own}.input"),

@@ -1,5 +1,6 @@
 """OpenInference: Arize's instrumentations of OpenAI Agents, LangChain, LlamaIndex, CrewAI, DSPy and many more."""
 
+from collections.abc import Set
 from typing import Any
 
 from traces.formats.messages import OWN_ROLES
@@ -29,10 +30,12 @@ _KINDS = {
 }
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return not keys.isdisjoint(("openinference.span.kind", "input.value", "output.value"))
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if "openinference.span.kind" not in values and "input.value" not in values and "output.value" not in values:
-        return None
     named = text(values, "openinference.span.kind").upper()
     reading = Reading(_KINDS.get(named, OTHER) if named else "")
     if _HIDDEN in values.values():

@@ -1,5 +1,7 @@
 """OpenLLMetry, from Traceloop. Its newer model spans follow the GenAI conventions, and are read there."""
 
+from collections.abc import Set
+
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import Attributes, first, flattened, text
 from traces.formats.otlp.payloads import read_documents
@@ -18,10 +20,12 @@ _MARKS = frozenset(
 ) | {"gen_ai.prompt.0.content", "gen_ai.prompt.0.role", "gen_ai.completion.0.content", "gen_ai.completion.0.role"}
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return not _MARKS.isdisjoint(keys)
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if values.keys().isdisjoint(_MARKS):
-        return None
     kind = _REQUEST_KINDS.get(text(values, "llm.request.type")) or _KINDS.get(text(values, "traceloop.span.kind"), "")
     operation = values.get("gen_ai.operation.name")
     if kind == CHAIN and operation in ("invoke_agent", "execute_tool"):

@@ -1,5 +1,7 @@
 """Pipecat's tracing, where a trace is a whole call. Models and token counts are in GenAI attributes."""
 
+from collections.abc import Set
+
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import first, text
 from traces.formats.otlp.reading import LLM, OTHER, TOOL, Reading
@@ -9,9 +11,11 @@ RANK = 50
 CAPTURE_HINT = "Pipecat records text on the spans of its services: pass enable_tracing=True to the pipeline's task."
 
 
-def read(span: Span) -> Reading | None:
-    if not span.scope.startswith("pipecat"):
-        return None
+def applies(keys: Set[str], scope: str) -> bool:
+    return scope.startswith("pipecat")
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
     reading = Reading(OTHER, session_id=text(values, "conversation.id"))
     if span.name in ("llm", "llm_response"):

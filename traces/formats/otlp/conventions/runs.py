@@ -1,5 +1,7 @@
 """The spans that `decimal-web run` puts around a case. They are OpenInference's, and hold the very text."""
 
+from collections.abc import Set
+
 from traces.formats.otlp.reading import Reading
 from traces.record import Span
 
@@ -8,5 +10,9 @@ CAPTURE_HINT = ""
 SCOPE = "decimal-web.run"
 
 
-def read(span: Span) -> Reading | None:
-    return Reading(is_exact=True) if span.scope == SCOPE else None
+def applies(keys: Set[str], scope: str) -> bool:
+    return scope == SCOPE
+
+
+def read(span: Span) -> Reading:
+    return Reading(is_exact=True)

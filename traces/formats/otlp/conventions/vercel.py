@@ -1,5 +1,7 @@
 """The Vercel AI SDK up to version 6. Version 7 follows the GenAI conventions."""
 
+from collections.abc import Set
+
 from traces.formats.otlp import chat
 from traces.formats.otlp.attributes import Attributes, count, first, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, EMBEDDING, LLM, OTHER, TOOL, Reading
@@ -13,10 +15,12 @@ _METADATA = "ai.telemetry.metadata."
 _SESSION_WORDS = ("sessionId", "session_id", "conversationId", "conversation_id", "threadId", "thread_id", "chatId")
 
 
-def read(span: Span) -> Reading | None:
+def applies(keys: Set[str], scope: str) -> bool:
+    return "ai.operationId" in keys
+
+
+def read(span: Span) -> Reading:
     values = span.attributes
-    if "ai.operationId" not in values:
-        return None
     operation = text(values, "ai.operationId")
     reading = Reading(
         EMBEDDING if operation.startswith("ai.embed") else OTHER,
