@@ -56,7 +56,7 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
-    command: [postgres, -c, max_connections=300, -c, shared_buffers=512MB, -c, max_wal_size=4GB, -c, jit=off]
+    command: [postgres, -c, max_connections=300, -c, shared_buffers=512MB, -c, max_wal_size=4GB]
     shm_size: 256mb
     environment:
       POSTGRES_USER: decimal

@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Collection, Iterator
 
-import msgspec
 import zstandard
 
 from decimal_web.storage import in_chunks, load
 from traces import record
 from traces.models import Body
 
-FORMAT = 1  # zstd-compressed JSON of `record.Trace`
+FORMAT = 1  # `record.encoded`, compressed with zstd
 
 
 class _Codec(threading.local):
@@ -22,7 +21,6 @@ class _Codec(threading.local):
 
 
 _codec = _Codec()
-_decode = msgspec.json.Decoder(record.Trace).decode
 
 
 def compress(data: bytes) -> bytes:
@@ -34,14 +32,14 @@ def decompress(data: bytes | memoryview) -> bytes:
 
 
 def pack(trace: record.Trace) -> bytes:
-    return compress(msgspec.json.encode(trace))
+    return compress(record.encoded(trace))
 
 
 def read_records(trace_ids: Collection[int]) -> Iterator[tuple[int, record.Trace]]:
     """(row id, record) in no fixed order, unpacked one at a time."""
     for chunk in in_chunks(trace_ids, 100):
         for body in load(Body, "trace_id", chunk):
-            yield body.trace_id, _decode(decompress(body.data))
+            yield body.trace_id, record.decoded(decompress(body.data))
 
 
 def read_record(trace_id: int) -> record.Trace:

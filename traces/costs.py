@@ -6,7 +6,7 @@ storing a trace does, so the sum is done here.
 
 from contextlib import suppress
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from decimal_web.clock import now_us, to_datetime
@@ -15,6 +15,8 @@ from traces.record import LlmCall, Trace
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
+
+_as_float = cache(float)  # A Decimal becomes one by way of text.
 
 
 def cost_of(trace: Trace) -> float | None:
@@ -34,7 +36,8 @@ def _listed_cost(call: LlmCall, time_us: int | None) -> float | None:
         return None
     if not (model := _find_model(call.model[:NAME_LENGTH], call.provider[:NAME_LENGTH])):
         return None
-    prices = vars(model.get_prices(to_datetime(time_us or now_us())))
+    varies = isinstance(model.prices, list)  # With the date or the hour.
+    prices = vars(model.get_prices(to_datetime(time_us or now_us())) if varies else model.prices)
     if prices and "input_mtok" not in prices and "output_mtok" not in prices:  # It is not billed by the token.
         return None
     cached = min(call.cached_tokens or 0, call.input_tokens) if "cache_read_mtok" in prices else 0
@@ -55,7 +58,7 @@ def _listed_cost(call: LlmCall, time_us: int | None) -> float | None:
 def _rate(price: Any, input_tokens: int) -> float:
     """Some prices rise with the length of the input."""
     if isinstance(price, Decimal):
-        return float(price)
+        return _as_float(price)
     return float(next((tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base))
 
 

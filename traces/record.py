@@ -1,4 +1,4 @@
-"""The one record that every format is read into. Stored bodies are this, as JSON: a field's name is for good."""
+"""The one record that every format is read into. Stored bodies are this: a field's name is for good."""
 
 from typing import Any, Literal
 
@@ -172,6 +172,18 @@ class Trace(Part):
     def system_prompt(self) -> str:
         messages = self.llm_calls[0].messages if self.llm_calls else []
         return "\n\n".join([message.content for message in messages if message.role == "system"])
+
+
+def encoded(value: Any) -> bytes:
+    """In MessagePack, which is three times as quick to write as JSON, unless an integer is beyond its 64 bits."""
+    try:
+        return msgspec.msgpack.encode(value)
+    except OverflowError:
+        return msgspec.json.encode(value)
+
+
+def decoded(data: bytes) -> Trace:
+    return (msgspec.json if data.startswith(b"{") else msgspec.msgpack).decode(data, type=Trace)
 
 
 def _total(counts: list[int | None]) -> int | None:

@@ -5,7 +5,8 @@ from django.db import migrations
 CREATE = {
     "sqlite": [
         "CREATE VIRTUAL TABLE trace_search USING fts5(words, content='', detail=none, columnsize=0, tokenize=ascii)",
-        "INSERT INTO trace_search (trace_search, rank) VALUES ('automerge', 8)",  # Merge half as often.
+        # Merge a quarter as often.
+        "INSERT INTO trace_search (trace_search, rank) VALUES ('automerge', 16), ('crisismerge', 32)",
     ],
     "postgresql": [
         "CREATE TABLE trace_search "

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from traces.record import Part, Span, SpanEvent
+from traces.record import Part, Span, SpanEvent, encoded
 
 REMOTE_PARENT = "decimal.remote_parent"  # Marks a span whose parent is in another service.
 OWN_SPAN = "decimal.span_id"  # Marks a log record that is kept on the first span because its own has not come.
@@ -25,7 +25,7 @@ class Pieces(Part):
     @property
     def size(self) -> int:
         """In bytes, without the resource, which is sent once for many spans."""
-        return len(msgspec.json.encode([self.logs, [(s.name, s.error, s.attributes, s.events) for s in self.spans]]))
+        return len(encoded([self.logs, [(s.name, s.error, s.attributes, s.events) for s in self.spans]]))
 
 
 def joined(parts: list[Pieces]) -> Pieces:
