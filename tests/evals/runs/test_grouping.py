@@ -64,7 +64,7 @@ for setup in [{}, {"prompt_version": 2}, {"exclude_skills": ["refunds"]}, {}, *u
 decimalai.flush()
 print(json.dumps(reports))
 """
-CHECK_ROW = re.compile(r'<th scope="row"[^>]*>\s*(\w+).*?passed#cases">(\d+)<.*?failed#cases">(\d+)<', re.DOTALL)
+CHECK_ROW = re.compile(r'<th scope="row"[^>]*><bdi>(\w+).*?passed#cases">(\d+)<.*?failed#cases">(\d+)<', re.DOTALL)
 
 
 def test_the_runs_pages_agree_with_the_clients_own_reports(server):

@@ -84,7 +84,7 @@ def test_new_kinds_and_odd_text_are_kept(api, signed_in):
     run = upload(api, [script, simulation | {"ended_by": "power_cut", "confidence": float("nan"), "new": 1}]).json()
     assert (run["summary"]["failures_by_kind"], run["summary"]["endings"]) == ({"items": 1}, {"power_cut": 1})
     page = signed_in.get(run["url"]).text
-    assert "turn 2: items, 1 case" in page
+    assert "Turn 2: items, 1 case" in page
     assert "Power cut" in page
     assert "&lt;b&gt;\ufffd\ufffd" in page
 
