@@ -26,8 +26,8 @@ CLIENT, CLIENT_BATCH = ("/api/v1/traces", "application/json"), ("/api/v1/traces/
 PEER_TRACES = 2000
 
 
-def otlp_bodies(traces, batch, seed):
-    return [body for _, body in build_requests(traces, batch, seed, days=30, end=time.time())]
+def otlp_bodies(traces, batch, seed, days=30):
+    return [body for _, body in build_requests(traces, batch, seed, days, end=time.time())]
 
 
 def client_bodies(traces, batch, seed):

@@ -12,6 +12,7 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from statistics import harmonic_mean
 from urllib.parse import urlencode
 
 from benchmarks.ingest import CLIENT_BATCH, OTLP, otlp_bodies, timed_ingest
@@ -108,6 +109,19 @@ def time_pages(server, repeats, every_path):
             print(f"      {times[path]:5.0f}  {path}")
 
 
+def compare_ingest(full, database, rounds=3, traces=5000):
+    """In turns with a server that starts empty, so that both meet the machine in the same state."""
+    for title, days in (("of the last minute", 1 / 1440), ("of any time in 30 days", 30)):
+        with Server(database) as empty:
+            rates = {full: [], empty: []}
+            for _ in range(rounds):
+                bodies = otlp_bodies(traces, 100, time.time_ns(), days)
+                for server, found in rates.items():
+                    found.append(timed_ingest(server, OTLP, bodies, traces)[0])
+        here, there = map(harmonic_mean, rates.values())
+        print(f"OTLP traces {title}: {here:,.0f} a second, {here / there:.0%} of an empty database's {there:,.0f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--database", choices=["sqlite", "postgres"], default="sqlite")
@@ -129,8 +143,7 @@ def main():
             print("The same, during ingest")
             with arriving(server):
                 time_pages(server, options.repeats, options.every_path)
-            rate, _ = timed_ingest(server, OTLP, otlp_bodies(20_000, 100, seed=time.time_ns()), 20_000)
-            print(f"OTLP in batches of 100, at this size: {rate:,.0f} traces/s")
+            compare_ingest(server, options.database)
 
 
 if __name__ == "__main__":
