@@ -21,6 +21,7 @@ from benchmarks.traffic import client_trace
 from tests.support.server import Server
 
 DAYS, BATCH, REPEATS = 60, 250, 20
+SETTLING_SECONDS = 10  # For the worker's first round.
 AGENT = "agent-07"
 FILTERS = (
     "",
@@ -137,6 +138,7 @@ def main():
     with Server(options.database, **{name: value for name, value in kept.items() if value}) as server:
         for size in options.sizes:
             fill(server, size, options.agents)
+            time.sleep(SETTLING_SECONDS)
             print(f"{options.database}, {server.client.get('traces/stats').json()['total_traces']:,} traces")
             time_pages(server, options.repeats, options.every_path)
         if not options.at_rest:
