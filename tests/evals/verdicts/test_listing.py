@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
+from decimal_web.storage import on_postgres
 from evals.verdicts import plan, stretches
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import conditions_of
@@ -153,6 +154,22 @@ def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, work
 def test_a_bad_parameter_is_named(api, query):
     reply = api.get("traces", query)
     assert (reply.status_code, next(iter(query)) in reply.json()["detail"]) == (422, True)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "index"),
+    [
+        ({}, "trace_by_time"),
+        ({"session_id": "a"}, "trace_by_session"),
+        ({"manifest_id": "a" * 32}, "trace_by_manifest"),
+    ],
+)
+def test_a_new_sqlite_database_plans_as_a_large_one(workspace, wanted, index):
+    if on_postgres():
+        pytest.skip("PostgreSQL gathers its own statistics.")
+    chosen = plan.Plan(workspace.id, TraceFilter(**wanted))
+    (traces,) = chosen.parts(50, None, older=True)
+    assert index in chosen.in_order(traces, None, older=True)[:50].explain()
 
 
 def test_stats(api):
