@@ -183,7 +183,9 @@ def encoded(value: Any) -> bytes:
 
 
 def decoded(data: bytes) -> Trace:
-    return (msgspec.json if data.startswith(b"{") else msgspec.msgpack).decode(data, type=Trace)
+    if data.startswith(b"{"):
+        return msgspec.json.decode(data, type=Trace)
+    return msgspec.msgpack.decode(data, type=Trace)
 
 
 def _total(counts: list[int | None]) -> int | None:
