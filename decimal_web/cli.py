@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from difflib import get_close_matches
-from importlib.metadata import metadata
+from importlib.metadata import PackageNotFoundError, version
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -35,7 +35,10 @@ def main() -> None:
     if name in ("-h", "--help", "help"):
         print(_overview())
     elif name == "--version":
-        print(metadata("decimal-web")["Version"])
+        try:
+            print(version("decimal-web"))
+        except PackageNotFoundError:
+            sys.exit("Error: This checkout is not installed, so it has no version. `make run` installs it.")
     elif name.replace("-", "_") in get_commands():
         if name.replace("_", "-") not in _our_commands():  # Django's own, such as `migrate`, expect the folder.
             make_data_dir()
