@@ -9,7 +9,7 @@ from traces.formats.files.json_values import Value, is_json, read_values
 from traces.formats.files.tables import read_table
 from traces.formats.files.text import WrongEncoding
 from traces.formats.files.workbook import is_workbook
-from traces.formats.messages import json_or_text
+from traces.formats.values import json_or_text
 
 PROBLEMS_SHOWN = 10
 

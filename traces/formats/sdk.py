@@ -8,8 +8,7 @@ import msgspec
 from decimal_web.errors import Invalid
 from decimal_web.limits import JSON_DEPTH, NAME_LENGTH
 from decimal_web.text import as_text, check_depth, convert, shorten
-from traces.formats.messages import read_message
-from traces.formats.otlp.chat import read_reply
+from traces.formats.chat import one_reply, read_message, read_reply
 from traces.formats.redaction import redacted
 from traces.formats.sdk_texts import read_texts
 from traces.formats.sdk_tools import read_tool_calls
@@ -175,13 +174,12 @@ def _span(span: SentSpan, index: int) -> Span:
 
 
 def _llm_call(call: SentLlmCall, raw: dict[str, Any], index: int) -> LlmCall:
-    given = call.rendered_input or []
     return LlmCall(
         id=call.id or "",
         span_id=call.span_id or "",
         model=call.model_name or "",
         provider=call.provider or "",
-        messages=[read_message(message) for message in (given if isinstance(given, list) else [given])],
+        messages=read_message(call.rendered_input or None),
         reply=_reply(call.output),
         input_tokens=_input_tokens(call),
         output_tokens=call.output_tokens,
@@ -205,6 +203,7 @@ def _input_tokens(call: SentLlmCall) -> int | None:
 def _reply(output: Any) -> Message | None:
     if isinstance(output, dict) and isinstance(output.get("messages"), list) and output["messages"]:
         output = output["messages"][0]
-    if isinstance(output, dict) and ("choices" in output or output.get("object") == "response"):
-        return read_reply(output)  # The provider's whole response.
-    return None if output is None else read_message(output, "assistant")
+    is_whole_response = isinstance(output, dict) and ("choices" in output or output.get("object") == "response")
+    if is_whole_response or isinstance(output, list):
+        return read_reply(output)
+    return one_reply(read_message(output, "assistant"))

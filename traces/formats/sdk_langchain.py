@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from traces.formats.messages import json_or_text
 from traces.formats.otlp.payloads import question_in
 from traces.formats.sdk_wire import SentSpan
+from traces.formats.values import json_or_text
 from traces.record import Span
 
 DUMP_LENGTH = 2_000

@@ -9,10 +9,10 @@ import msgspec
 
 from decimal_web.text import as_text
 from traces.formats import sdk_langchain as langchain
-from traces.formats.messages import json_or_text
 from traces.formats.previews import TOOL_RESULT_LENGTHS, begins, may_be_cut
 from traces.formats.sdk_texts import is_one_model_call
 from traces.formats.sdk_wire import SentLlmCall, SentSpan, SentToolCall, has_failed
+from traces.formats.values import json_or_text
 from traces.record import LlmCall, ToolCall, Trace
 
 _LONGEST_REPR = 2_000

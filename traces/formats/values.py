@@ -1,4 +1,4 @@
-"""Ids, times and scores as senders write them, and the limits on one trace."""
+"""Ids, times, scores and JSON as senders write them, and the limits on one trace."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -7,7 +7,7 @@ from uuid import UUID
 from decimal_web.clock import to_us
 from decimal_web.errors import Invalid, TooLarge
 from decimal_web.limits import MIB, NAME_LENGTH, SCORES_PER_TRACE, SPANS_PER_TRACE, TRACE_BYTES
-from decimal_web.text import as_text, shorten
+from decimal_web.text import as_text, check_depth, parse_json, shorten
 
 LATEST_US = to_us(datetime(2200, 1, 1, tzinfo=UTC))
 RUN_SESSION = "decimal-run-"  # With the id of a case's trace, the session that `decimal-web run` gives to an agent.
@@ -48,6 +48,18 @@ def read_name(value: Any, field: str) -> str:
 def read_score(value: Any) -> float | None:
     """None unless it is a number from 0 to 1. True and false count as 1 and 0."""
     return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+
+
+def json_or_text(value: Any) -> Any:
+    """The object or list that a string holds as JSON, else the value as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        try:
+            parsed = parse_json(value)
+            check_depth(parsed)
+        except Invalid:
+            return value
+        return parsed
+    return value
 
 
 def not_a_score(value: Any) -> str:

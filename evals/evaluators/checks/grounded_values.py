@@ -8,8 +8,8 @@ from evals.evaluators.checks.given import Given
 from evals.evaluators.checks.values import stated_values
 from evals.evaluators.checks.words import with_places_joined
 from evals.verdicts.terms import Area
-from traces.formats.messages import json_or_text
 from traces.formats.previews import TOOL_RESULT_LENGTHS, may_be_cut, without_mark
+from traces.formats.values import json_or_text
 from traces.record import Trace
 
 SOURCES_CUT = NotApplicable(

@@ -9,7 +9,7 @@ from django.conf import settings
 from evals.evaluators.judges.config import JudgeConfig
 from evals.evaluators.judges.prompts import Prompt
 from evals.evaluators.judges.replies import ANSWER_SCHEMA
-from traces.formats.messages import content_text
+from traces.formats.chat_parts import content_text
 
 if TYPE_CHECKING:
     import anthropic

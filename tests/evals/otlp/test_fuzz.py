@@ -9,10 +9,10 @@ import pytest
 from evals.ingest.store import pack
 from evals.otlp.assembly import receive
 from tests.otlp_for_tests import FOLDER, SAMPLES, recorded_body
-from traces.formats.messages import json_or_text
 from traces.formats.otlp import wire
 from traces.formats.otlp.assemble import assemble
 from traces.formats.otlp.pieces import joined
+from traces.formats.values import json_or_text
 from traces.models import Trace
 
 ODD = [

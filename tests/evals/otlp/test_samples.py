@@ -7,7 +7,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from tests.otlp_for_tests import SAMPLES, post_recorded, recorded_body
 from traces.bodies import read_record
-from traces.formats.messages import json_or_text
+from traces.formats.values import json_or_text
 from traces.models import Trace
 
 

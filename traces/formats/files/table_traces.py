@@ -8,11 +8,11 @@ from decimal_web.clock import SECOND
 from decimal_web.errors import Invalid
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text, shorten
+from traces.formats.chat import read_message
 from traces.formats.files import cells
 from traces.formats.files.columns import Column, Field, Layout
-from traces.formats.messages import json_or_text, read_message
 from traces.formats.sdk import read_sent_score
-from traces.formats.values import check_trace_limits, hex_id, not_a_score, read_name
+from traces.formats.values import check_trace_limits, hex_id, json_or_text, not_a_score, read_name
 from traces.record import DEFAULT_ENVIRONMENT, LlmCall, SentScore, Trace
 
 T = TypeVar("T")
@@ -138,7 +138,7 @@ def _message_text(text: str, role: str) -> str:
     if isinstance(listed, dict):
         listed = [listed] if "content" in listed else listed.get("messages")
     if isinstance(listed, list) and all(isinstance(item, dict) and "role" in item for item in listed):
-        return next((message.content for message in map(read_message, reversed(listed)) if message.role == role), text)
+        return next((message.content for message in reversed(read_message(listed)) if message.role == role), text)
     return text
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from decimal_web.limits import JSON_DEPTH
 from decimal_web.text import as_text
-from traces.formats.messages import json_or_text
+from traces.formats.values import json_or_text
 
 Attributes = dict[str, Any]
 Names = tuple[str, ...]

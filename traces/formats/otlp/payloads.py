@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from decimal_web.text import as_text
-from traces.formats.otlp import chat
+from traces.formats import chat, chat_parts
 from traces.formats.otlp.attributes import decoded, first, listed, mapping, text
 from traces.record import Message
 
@@ -110,23 +110,23 @@ def result_in(value: Any) -> tuple[Any, bool]:
     """A tool's result without the framework's wrapping, and whether that wrapping says it failed."""
     value, failed = decoded(value), False
     if not isinstance(value, dict):
-        return (decoded(chat.result_of_parts(value)) if isinstance(value, list) else value), False
+        return (decoded(chat_parts.result_of_parts(value)) if isinstance(value, list) else value), False
     if value.keys() == {"output", "kwargs"}:  # LangChain's, under OpenLLMetry.
         return result_in(value["output"])
     if "update" in value and "goto" in value and isinstance(value["update"], dict):  # A LangGraph command.
         return result_in((listed(value["update"].get("messages")) or [value["update"]])[-1])
     if ("type" in value or "role" in value) and chat.is_message(value):
         if (messages := chat.read_messages(value)) and messages[-1].role == "tool":
-            value, failed = messages[-1].content, isinstance(messages[-1], chat.FailedResult)
+            value, failed = messages[-1].content, isinstance(messages[-1], chat_parts.FailedResult)
     elif "raw_output" in value and "tool_name" in value:  # LlamaIndex's.
         value, failed = (
-            chat.result_of_parts(first(value, "content", "blocks", "raw_output")),
+            chat_parts.result_of_parts(first(value, "content", "blocks", "raw_output")),
             value.get("is_error", False),
         )
     elif "isError" in value and "content" in value:  # The Model Context Protocol's.
-        value, failed = chat.result_of_parts(value["content"]), value["isError"]
+        value, failed = chat_parts.result_of_parts(value["content"]), value["isError"]
     elif "toolUseId" in value and "content" in value:  # Bedrock's.
-        value, failed = chat.result_of_parts(value["content"]), value.get("status") == "error"
+        value, failed = chat_parts.result_of_parts(value["content"]), value.get("status") == "error"
     elif "response" in value and "name" in value and "id" in value:  # Gemini's.
         value = bare_result(value["response"])
     return decoded(value), bool(failed)

@@ -1,9 +1,7 @@
 import pytest
 
 from tests.otlp_for_tests import agent_span, attributes, chat_span, read, span, tool_span
-from traces.formats.otlp.chat import read_messages, read_reply
 from traces.formats.otlp.conventions.runs import SCOPE
-from traces.record import Message, ToolRequest
 
 WEB_REQUEST = span(1, None, {"http.route": "/chat"}, name="POST /chat")
 
@@ -146,48 +144,3 @@ def test_labels_and_unknown_spans_are_kept():
 
 def test_parents_that_form_a_circle():
     assert read(chat_span(2, parent=3), span(3, 2, {}), span(4, 4, {})).output == "It has shipped."
-
-
-@pytest.mark.parametrize(
-    ("asking", "telling"),
-    [
-        (
-            [{"type": "thinking", "thinking": "Hm."}, {"type": "tool_use", "id": "a", "name": "f", "input": {"x": 1}}],
-            [{"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": "ok"}]}],
-        ),
-        (
-            [{"toolUse": {"toolUseId": "a", "name": "f", "input": {"x": 1}}}],
-            [{"toolResult": {"toolUseId": "a", "content": [{"text": "ok"}]}}],
-        ),
-        (
-            [{"text": "Hm.", "thought": True}, {"functionCall": {"id": "a", "name": "f", "args": {"x": 1}}}],
-            [{"functionResponse": {"id": "a", "name": "f", "response": "ok"}}],
-        ),
-        (
-            [{"type": "tool-call", "toolCallId": "a", "toolName": "f", "input": '{"x": 1}'}],
-            [{"type": "tool-result", "toolCallId": "a", "output": {"type": "text", "value": "ok"}}],
-        ),
-    ],
-    ids=["Anthropic", "Bedrock", "Gemini", "Vercel"],
-)
-def test_each_providers_parts(asking, telling):
-    asked, told = read_messages([{"role": "assistant", "content": asking}, {"role": "user", "content": telling}])
-    assert asked == Message("assistant", "", [ToolRequest("f", {"x": 1}, "a")])
-    assert told == Message("tool", "ok", tool_call_id="a")
-
-
-@pytest.mark.parametrize(
-    "response",
-    [
-        {"choices": [{"message": {"role": "assistant", "content": "Hi"}}]},
-        {"choices": [{"text": "Hi", "finish_reason": "stop"}]},
-        {"candidates": [{"content": {"role": "model", "parts": [{"text": "Hi"}]}}]},
-        {"usage": {}, "output": {"message": {"role": "assistant", "content": [{"text": "Hi"}]}}},
-        {
-            "role": "assistant",
-            "content": [{"type": "image", "source": {"data": "AAAA"}}, {"type": "text", "text": "Hi"}],
-        },
-    ],
-)
-def test_each_providers_response(response):
-    assert read_reply(response) == Message("assistant", "Hi")

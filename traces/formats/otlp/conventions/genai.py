@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from decimal_web.text import as_text
-from traces.formats.otlp import chat
+from traces.formats import chat, chat_parts
 from traces.formats.otlp.attributes import Attributes, amount, count, first, listed, mapping, text
 from traces.formats.otlp.genai_events import read_events
 from traces.formats.otlp.payloads import bare_result, read_documents
@@ -63,7 +63,7 @@ def read(span: Span) -> Reading:
         reading.input = first(values, "gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
         reading.output = first(values, "gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
         if values.get("gen_ai.tool.status") == "error":
-            reading.error = as_text(chat.result_of_parts(listed(reading.output))) or "The tool failed."
+            reading.error = as_text(chat_parts.result_of_parts(listed(reading.output))) or "The tool failed."
     elif reading.kind == RETRIEVAL:
         reading.input = values.get("gen_ai.retrieval.query.text")
         reading.documents = read_documents(values.get("gen_ai.retrieval.documents"))

@@ -3,8 +3,7 @@
 from collections.abc import Set
 from typing import Any
 
-from traces.formats.messages import OWN_ROLES
-from traces.formats.otlp import chat
+from traces.formats import chat
 from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, flattened, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, GUARDRAIL, LLM, OTHER, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Message, Span, ToolRequest
@@ -102,8 +101,8 @@ def _messages(flat: list[Attributes], default_role: str) -> list[Message]:
     messages = []
     for fields in flat:
         role, content = fields.get("message.role"), fields.get("message.content")
-        if len(fields) == 2 and role in OWN_ROLES and type(content) is str and content[:2] != "[{":
-            messages.append(Message(role, content))
+        if len(fields) == 2 and role and content is not None:
+            messages += chat.read_message({"role": role, "content": content}, is_dump=True)
         else:
             messages += _with_parts(fields, chat.role_of(role, default_role), content)
     return messages

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from traces.formats.otlp import chat
+from traces.formats import chat, chat_parts
 from traces.formats.otlp.attributes import Attributes, count, first, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, EMBEDDING, LLM, OTHER, TOOL, Reading
 from traces.record import LlmCall, Message, Span
@@ -43,7 +43,7 @@ def read(span: Span) -> Reading:
 
 def _call(values: Attributes, answer: str) -> LlmCall:
     calls = listed(first(values, "ai.response.toolCalls", "ai.result.toolCalls"))
-    requests = [chat.read_request(mapping(call)) for call in calls]
+    requests = [chat_parts.read_request(mapping(call)) for call in calls]
     return LlmCall(
         id=text(values, "ai.response.id"),
         model=text(values, "ai.response.model", "ai.model.id"),
