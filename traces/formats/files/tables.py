@@ -12,13 +12,12 @@ from decimal_web.errors import Invalid
 from decimal_web.text import shorten
 from traces.formats.files import delimited, workbook
 from traces.formats.files.delimited import Record
+from traces.formats.files.footers import with_footers_marked
 
 HEADER_SEARCH = 30  # The header is among this many rows with anything in them.
 MOST_COLUMNS = 2_000
 _NARROWEST_UNKNOWN_HEADER = 3
 _DECORATION = re.compile(r"|```(?:csv|tsv)?|:?-{3,}:?")  # Nothing, or Markdown's fence or rule.
-_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|average|mean):?", re.IGNORECASE)
-_FIGURE = re.compile(r"[\d\s.,%+-]*")
 
 
 class Row(NamedTuple):
@@ -63,23 +62,24 @@ def read_table(file: IO[bytes], telling: Container[str], encoding: str = "utf-8"
     if len(header.cells) > MOST_COLUMNS:
         raise Invalid(f"The table has more than {MOST_COLUMNS:,} columns, which is the limit.")
     columns = _columns(header.cells)
-    below = (record for record in _filled(readings[best](False)) if record.line > header.line)
+    records = map(_tidied, readings[best](False))
+    below = (record for record in records if record.line > header.line and record.cells != header.cells)
     keys = list(columns)
-    rows = (_row(record, keys) for record in below if record.cells != header.cells)
+    rows = (_row(record, keys) for record in with_footers_marked(below, headers[best].filled))
     others = [name for name in headers if is_workbook and name != best and headers[name].names == headers[best].names]
     return Table(columns, rows, _unread_sheets(best, others) if others and headers[best].names else "")
 
 
-def _filled(records: Iterable[Record]) -> Iterator[Record]:
-    for line, cells, problem in records:
-        texts = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
-        if problem or not all(map(_DECORATION.fullmatch, texts)):
-            yield Record(line, texts, problem)
+def _tidied(record: Record) -> Record:
+    """One that holds nothing has no cells."""
+    texts = [unicodedata.normalize("NFC", cell.strip()) for cell in record.cells]
+    return Record(record.line, [] if all(map(_DECORATION.fullmatch, texts)) else texts, record.problem)
 
 
 def _likeliest_header(records: Iterable[Record], telling: Container[str]) -> _Header | None:
     headers, fullest = [], 0
-    for record in islice(_filled(records), HEADER_SEARCH):
+    with_anything = (record for record in map(_tidied, records) if record.cells or record.problem)
+    for record in islice(with_anything, HEADER_SEARCH):
         names = len({key for cell in record.cells if len(cell) < 100 and (key := column_key(cell)) in telling})
         filled = sum(map(bool, record.cells))
         # Below a row that is as full, and too wide for a title, a lone "user" or "question" is a value.
@@ -110,13 +110,6 @@ def _row(record: Record, keys: list[str]) -> Row:
     line, cells, problem = record
     if not problem and any(cells[len(keys) :]):
         problem = f"It has {len(cells)} cells, and the header has {len(keys)}. Put quotes around text with a separator."
-    if not problem and _is_total(cells):
-        problem = "It is a row of totals."
     if problem:
         return Row(line, {}, problem)
     return Row(line, dict(zip(keys, cells + [""] * (len(keys) - len(cells)), strict=False)))
-
-
-def _is_total(cells: list[str]) -> bool:
-    first, *others = filter(None, cells)
-    return bool(_TOTAL.fullmatch(first)) and not all(cells) and all(map(_FIGURE.fullmatch, others))
