@@ -90,6 +90,16 @@ def read_reply(value: Any) -> Message | None:
     return None if value is None else Message("assistant", as_text(value))
 
 
+def said_in(written: str, role: str) -> str:
+    """An input or an output as a person gave it, or this role's last message if it is the JSON of messages."""
+    given = json_or_text(written) if '"role"' in written else None
+    if isinstance(given, dict):
+        given = [given] if "content" in given else given.get("messages")
+    if not isinstance(given, list) or not all(isinstance(item, dict) and "role" in item for item in given):
+        return written
+    return next((message.content for message in reversed(read_message(given)) if message.role == role), written)
+
+
 def one_reply(messages: list[Message]) -> Message | None:
     """A reply may come as several messages: reasoning, text and each request for a tool."""
     if len(messages) < 2:

@@ -3,6 +3,7 @@
 from decimal_web.text import as_text
 from traces.formats import previews
 from traces.formats import sdk_langchain as langchain
+from traces.formats.chat import said_in
 from traces.formats.nesting import spans_below
 from traces.formats.otlp.payloads import last_user_text
 from traces.formats.sdk_wire import SentTrace
@@ -19,11 +20,16 @@ _LAST_STEPS = 8  # How far back a graph's answer is looked for.
 def read_texts(trace: Trace, sent: SentTrace, *, is_redacted: bool) -> None:
     """Call it when the trace has its spans, model calls and tool calls."""
     calls = _own_calls(trace)
-    trace.input, trace.input_cut = _input(trace, calls, as_text(sent.user_input_preview))
+    if not (asked := as_text(sent.user_input_preview)) and (given := as_text(sent.input)):
+        trace.input = said_in(given, "user")
+    else:
+        trace.input, trace.input_cut = _input(trace, calls, asked)
     whole, preview = as_text(sent.final_output), as_text(sent.final_output_preview)
     replies = [call.reply.content for call in reversed(trace.llm_calls) if call.reply]
     if is_redacted:
         trace.output, trace.output_cut = preview, previews.may_be_cut(preview)
+    elif not (whole or preview) and sent.output is not None:
+        trace.output = said_in(as_text(sent.output), "assistant")
     elif _is_openai_agents(trace) and calls and any(reply.startswith(whole or preview) for reply in replies):
         # This tracer sends the last thing that any model said, be it a guardrail's or a remark beside a tool call.
         trace.output, trace.output_cut = _last_word(trace, calls)

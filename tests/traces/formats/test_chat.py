@@ -36,9 +36,7 @@ def test_spellings_of_one_message(read, message):
 
 
 @in_each_format
-@pytest.mark.parametrize(
-    "data", [{"type": "refund", "amount": 3}, {"text": "Hi", "lang": "en"}, {"image": "a.png"}]
-)
+@pytest.mark.parametrize("data", [{"type": "refund", "amount": 3}, {"text": "Hi", "lang": "en"}, {"image": "a.png"}])
 def test_structured_content_is_kept_whole(read, data):
     assert json.loads(read([{"role": "assistant", "content": data}])[0].content) == data
 

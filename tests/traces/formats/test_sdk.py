@@ -175,3 +175,19 @@ def test_the_generic_tracers_steps_stay_in_the_order_in_which_they_were_logged()
 def test_a_steps_status_is_read_in_any_letter_case():
     trace = read_trace({"spans": [{"span_type": "tool", "name": "find", "status": "ERROR", "output_preview": "Boom"}]})
     assert (trace.spans[0].failed, trace.tool_calls[0].failed, trace.tool_calls[0].error) == (True, True, "Boom")
+
+
+@pytest.mark.parametrize(
+    ("sent", "texts"),
+    [
+        ({"input": "Q?", "output": "A."}, ("Q?", "A.")),
+        ({"input": "q" * 200, "output": "a" * 200}, ("q" * 200, "a" * 200)),
+        ({"input": [{"role": "user", "content": "Q?"}], "output": {"total": 3}}, ("Q?", '{"total":3}')),
+        ({"input": "Q?", "output": "A.", "llm_calls": [{"rendered_input": "x", "output": "y"}]}, ("Q?", "A.")),
+        ({"input": "x", "output": "y", "user_input_preview": "Q?", "final_output_preview": "A."}, ("Q?", "A.")),
+    ],
+)
+def test_input_and_output_stand_in_for_the_clients_fields(sent, texts):
+    trace = read_trace(sent)
+    assert (trace.input, trace.output) == texts
+    assert not trace.input_cut and not trace.output_cut

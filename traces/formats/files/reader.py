@@ -32,7 +32,7 @@ Encoding = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{1,30}$")]
 SAMPLE_ROWS = 5_000
 SAMPLE_SIZE = 8 * MIB
 OTLP_KEYS = ("resourceSpans", "resourceLogs", "resourceMetrics")
-_CLIENT_FIELDS = set(SentTrace.__struct_fields__)
+_CLIENT_FIELDS = set(SentTrace.__struct_fields__) - {"input", "output"}
 _SURELY_THE_CLIENTS = {"user_input_preview", "llm_calls", "spans"}
 _OFTEN_THE_CLIENTS = {"final_output", "final_output_preview", "eval_scores"}
 

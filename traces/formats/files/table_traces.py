@@ -8,7 +8,7 @@ from decimal_web.clock import SECOND
 from decimal_web.errors import Invalid
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text, shorten
-from traces.formats.chat import read_message
+from traces.formats.chat import said_in
 from traces.formats.files import cells
 from traces.formats.files.columns import Column, Field, Layout
 from traces.formats.sdk import read_sent_score
@@ -39,8 +39,8 @@ class RowReader:
             agent=self.layout.agent_spellings.get(cells.plain(agent), agent),
             status=self._cell(row, Field.STATUS, cells.read_status) or ("error" if error else "success"),
             error=error,
-            input=_message_text(self._text(row, Field.INPUT), "user"),
-            output=_message_text(self._text(row, Field.OUTPUT), "assistant"),
+            input=said_in(self._text(row, Field.INPUT), "user"),
+            output=said_in(self._text(row, Field.OUTPUT), "assistant"),
             expected=self._text(row, Field.EXPECTED),
             documents=_documents(self._text(row, Field.CONTEXT)),
             llm_calls=self._model_calls(row),
@@ -130,16 +130,6 @@ def _scores(column: Column, row: dict[str, str]) -> list[SentScore]:
 
 def _with_source(score: Any) -> Any:
     return {"source": SOURCE} | score if isinstance(score, dict) else score
-
-
-def _message_text(text: str, role: str) -> str:
-    """The cell, or the last message of this role if it holds a message or a list of them."""
-    listed = json_or_text(text) if '"role"' in text else None
-    if isinstance(listed, dict):
-        listed = [listed] if "content" in listed else listed.get("messages")
-    if isinstance(listed, list) and all(isinstance(item, dict) and "role" in item for item in listed):
-        return next((message.content for message in reversed(read_message(listed)) if message.role == role), text)
-    return text
 
 
 def _documents(text: str) -> list[str]:
