@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from decimal_web.clock import DAY, now_us
 from decimal_web.jobs.models import Job
@@ -22,10 +22,8 @@ from traces.agents.models import Agent
 COUNTED_AREAS = frozenset(Area) - {Area.CUSTOM}
 COVERING_DAYS = 7
 CAUSES = [str(state) for state in State if state not in SCORED]
-AGENT_COLUMNS = (
-    *("traces", "passed", "failed", "review"),
-    *(f"{area}_{count}" for area in Area for count in ("graded", "failed")),
-)
+RANKING_COLUMNS = ("traces", "passed", "failed", "review")
+AREA_COLUMNS = [f"{area}_{count}" for area in Area for count in ("graded", "failed")]
 
 Sums = dict[str, Any]
 
@@ -72,22 +70,22 @@ def coverage_of(workspace_id: int, scope: TraceFilter, page: slice, keep_order: 
     """`keep_order` names the agents that a page shows already, so that a refresh does not shuffle them."""
     agents = _agents(workspace_id, scope.agent_name)
     rollups = figures.rollups_in(TraceRollup, workspace_id, scope)
-    sums: dict[int, Sums] = defaultdict(lambda: dict.fromkeys(AGENT_COLUMNS, 0))
-    sums.update({row["agent_id"]: row for row in figures.totals_by(rollups, ["agent_id"], AGENT_COLUMNS)})
+    sums = _by_agent(rollups, RANKING_COLUMNS)
     evaluators = _enabled_evaluators(workspace_id, list(agents))
     covered = _graded_from_elsewhere(workspace_id, scope.agent_name, {key: day for key, (_, day) in agents.items()})
     for agent_id, enabled in evaluators.items():
-        covered[agent_id].update(Area(evaluator.area) for evaluator in enabled)
+        covered[agent_id].update(evaluator.area for evaluator in enabled)
 
     ranked = sorted(agents, key=lambda agent_id: (*worst_first(sums[agent_id]), agents[agent_id][0]))
     kept = [agent_id for agent_id in keep_order if agent_id in agents]
     shown = list(dict.fromkeys([*kept, *ranked[page]]))[: page.stop - page.start]
-    unscored = [key for key in shown if any(not sums[key][f"{area}_graded"] for area in covered[key])]
-    causes = _causes(workspace_id, scope, unscored)
+    by_area = _by_agent(figures.rollups_of(TraceRollup, shown, scope), AREA_COLUMNS)
+    unscored = [key for key in shown if any(not by_area[key][f"{area}_graded"] for area in covered[key])]
+    causes = _causes(scope, unscored)
     jobs = {job.subject: job for job in Job.objects.filter(workspace_id=workspace_id, state=Job.State.RUNNING)}
 
     def cell(agent_id: int, area: Area) -> CoverageCell:
-        graded, failed = sums[agent_id][f"{area}_graded"], sums[agent_id][f"{area}_failed"]
+        graded, failed = by_area[agent_id][f"{area}_graded"], by_area[agent_id][f"{area}_failed"]
         is_covered = area in covered[agent_id]
         subjects = [evaluator.job_subject for evaluator in evaluators[agent_id] if evaluator.area == area]
         return CoverageCell(
@@ -108,6 +106,11 @@ def coverage_of(workspace_id: int, scope: TraceFilter, page: slice, keep_order: 
     return Coverage(count, len(agents) * len(COUNTED_AREAS), len(agents), rows)
 
 
+def _by_agent(rollups: QuerySet[TraceRollup], columns: Sequence[str]) -> dict[int, Sums]:
+    found = {row["agent_id"]: row for row in figures.totals_by(rollups, ["agent_id"], columns)}
+    return defaultdict(lambda: dict.fromkeys(columns, 0), found)
+
+
 def _agents(workspace_id: int, name: str | None) -> dict[int, tuple[str, int | None]]:
     """Each one's name, and the last day on which it had traffic."""
     days = TraceRollup.objects.filter(agent=OuterRef("id"), hourly__in=[False], traces__gt=0, bucket_us__lte=now_us())
@@ -125,17 +128,18 @@ def _enabled_evaluators(workspace_id: int, agent_ids: list[int]) -> dict[int, li
 
 def _graded_from_elsewhere(
     workspace_id: int, agent_name: str | None, last_days: dict[int, int | None]
-) -> dict[int, set[Area]]:
-    areas: dict[int, set[Area]] = defaultdict(set)
-    for grader in figures.graders_in(workspace_id, TraceFilter(agent_name=agent_name)):
-        last_day = last_days.get(grader.agent_id) or 0
-        if grader.source not in EVALUATOR_SOURCES and grader.last_us > last_day - COVERING_DAYS * DAY:
-            areas[grader.agent_id].add(Area(grader.area))
+) -> dict[int, set[str]]:
+    checks = figures.known_checks(workspace_id, agent_name).filter(area__gt="").exclude(source__in=EVALUATOR_SOURCES)
+    last = Subquery(figures.grades_of_check(TraceFilter()).order_by("-bucket_us").values("bucket_us")[:1])
+    areas: dict[int, set[str]] = defaultdict(set)
+    for agent_id, area, last_us in checks.values_list("agent_id", "area", last):
+        if last_us is not None and last_us > (last_days.get(agent_id) or 0) - COVERING_DAYS * DAY:
+            areas[agent_id].add(area)
     return areas
 
 
-def _causes(workspace_id: int, scope: TraceFilter, agent_ids: list[int]) -> dict[tuple[int, str], Counter[str]]:
-    rollups = figures.rollups_in(CheckRollup, workspace_id, scope).filter(agent_id__in=agent_ids)
+def _causes(scope: TraceFilter, agent_ids: list[int]) -> dict[tuple[int, str], Counter[str]]:
+    rollups = figures.rollups_of(CheckRollup, agent_ids, scope)
     causes: dict[tuple[int, str], Counter[str]] = defaultdict(Counter)
     for row in figures.totals_by(rollups, ["agent_id", "area"], CAUSES):
         causes[row["agent_id"], row["area"]].update({cause: row[cause] for cause in CAUSES if row[cause]})

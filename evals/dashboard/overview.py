@@ -1,11 +1,11 @@
 """The Evaluation page's figures. The page and `GET overview` both show these."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
+from django.db.models import Exists
 
 from evals.dashboard.coverage import Coverage, coverage_of, pass_rate
 from evals.dashboard.scopes import FigureScope, previous_window
@@ -92,7 +92,7 @@ def verdict_figures(workspace_id: int, scope: TraceFilter) -> VerdictFigures:
     if before := previous_window(scope):
         previous = pass_rate(figures.totals(figures.rollups_in(TraceRollup, workspace_id, before), VERDICT_COLUMNS))
         if rate.rate is not None and previous.rate is not None:
-            checks_changed = _checks_differ(_checks(workspace_id, scope), _checks(workspace_id, before))
+            checks_changed = _checks_differ(workspace_id, scope, before)
             change = None if checks_changed else rate.rate - previous.rate
 
     lists = LISTS | {"evaluated": {"verdict": "evaluated"}}
@@ -122,16 +122,14 @@ def verdict_chart(scope: TraceFilter, over_time: list[VerdictStep]) -> dict[str,
     return Timeline.of(scope, over_time[0].start).chart(series, type="bar")
 
 
-def _checks(workspace_id: int, scope: TraceFilter) -> dict[int, set[tuple[str, str]]]:
-    """The checks that graded each agent."""
-    checks = defaultdict(set)
-    for grader in figures.graders_in(workspace_id, scope):
-        checks[grader.agent_id].add((grader.name, grader.source))
-    return checks
-
-
-def _checks_differ(now: dict[int, set[tuple[str, str]]], before: dict[int, set[tuple[str, str]]]) -> bool:
+def _checks_differ(workspace_id: int, now: TraceFilter, before: TraceFilter) -> bool:
     """An agent that only came or went is no change of checks, unless it brought or took one that no other has."""
-    if set().union(*now.values()) != set().union(*before.values()):
+    graded = [Exists(figures.grades_of_check(window)) for window in (now, before)]
+    checks = figures.known_checks(workspace_id, now.agent_name).filter(area__gt="")
+    rows = list(checks.values_list("agent_id", "name", "source", *graded))
+    new = {(agent_id, name, source) for agent_id, name, source, is_graded, _ in rows if is_graded}
+    old = {(agent_id, name, source) for agent_id, name, source, _, was_graded in rows if was_graded}
+    if {check[1:] for check in new} != {check[1:] for check in old}:
         return True
-    return any(now[agent_id] != before[agent_id] for agent_id in now.keys() & before.keys())
+    stayed = {check[0] for check in new} & {check[0] for check in old}
+    return any(check[0] in stayed for check in new ^ old)

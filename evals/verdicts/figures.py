@@ -1,9 +1,9 @@
 """Reads the rollups. No figure comes from scanning traces."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Cast, Coalesce
 
 from decimal_web.clock import DAY, HOUR, now_us
@@ -23,16 +23,6 @@ BUILT_IN_COUNTS = {
     "latency": (("settled",), ("slow",)),
     "token_efficiency": (("settled",), ("token_heavy",)),
 }
-
-
-class Grader(NamedTuple):
-    """A check that graded some of an agent's traces, and the last hour or day in which it did."""
-
-    agent_id: int
-    name: str
-    source: str
-    area: str
-    last_us: int
 
 
 def bucket_size(scope: TraceFilter) -> int | None:
@@ -59,6 +49,11 @@ def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySe
     return _of_any_owner(model, scope).filter(**(owner or {"workspace_id": workspace_id}))
 
 
+def rollups_of(model: type[R], agent_ids: Sequence[int], scope: TraceFilter) -> QuerySet[R]:
+    """As `rollups_in`, for these agents of the caller's workspace. Naming it too would make SQLite read all of it."""
+    return _of_any_owner(model, scope).filter(agent_id__in=agent_ids)
+
+
 def _of_any_owner(model: type[R], scope: TraceFilter) -> QuerySet[R]:
     since, until = scope.time_range()
     size = bucket_size(scope) or DAY
@@ -74,11 +69,10 @@ def known_checks(workspace_id: int, agent_name: str | None) -> QuerySet[KnownChe
     return KnownCheck.objects.filter(Q(agent__name=agent_name) if agent_name else Q(), agent__workspace_id=workspace_id)
 
 
-def graders_in(workspace_id: int, scope: TraceFilter) -> list[Grader]:
+def grades_of_check(scope: TraceFilter) -> QuerySet[CheckRollup]:
+    """For a subquery of `known_checks`: the scope's rollups in which the outer check graded a trace."""
     own = _of_any_owner(CheckRollup, scope).filter(**{key: OuterRef(key) for key in KNOWN_CHECK_KEY})
-    last = own.filter(Q(passed__gt=0) | Q(failed__gt=0)).order_by("-bucket_us").values("bucket_us")[:1]
-    checks = known_checks(workspace_id, scope.agent_name).filter(area__gt="")
-    return [Grader(*row) for row in checks.values_list(*KNOWN_CHECK_KEY, Subquery(last)) if row[-1] is not None]
+    return own.filter(Q(passed__gt=0) | Q(failed__gt=0))
 
 
 def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:
