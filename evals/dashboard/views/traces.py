@@ -10,7 +10,7 @@ from decimal_web.accounts.access import WORKSPACE_SESSION_KEY, Caller, Need, nee
 from decimal_web.accounts.models import Member
 from decimal_web.errors import NotFound
 from evals.dashboard.trace_lines import lines_of
-from evals.dashboard.waterfall import abridged, waterfall
+from evals.dashboard.waterfall import Waterfall
 from evals.evaluators.causes import absent_checks
 from evals.verdicts.breakdown import breakdown_of
 from evals.verdicts.filters import Text, TraceFilter
@@ -26,8 +26,11 @@ TURNS_ON_A_PAGE = 30
 
 
 class PartQuery(msgspec.Struct):
+    """Of the waterfall, `position` and `stop` are a range of its rows."""
+
     part: Literal["span", "model_call", "waterfall", "raw"]
     position: Annotated[int, msgspec.Meta(ge=0)] = 0
+    stop: Annotated[int, msgspec.Meta(ge=0)] = 0
 
 
 class ConversationQuery(msgspec.Struct):
@@ -46,7 +49,6 @@ def trace_page(request: HttpRequest, caller: Caller, trace_id: str, query: Trace
         return redirect(request.get_full_path())
     record, [card] = read_record(trace.id), scorecards([trace])
     newer, older = TraceList(caller.workspace_id, query).neighbours(trace)
-    bars = waterfall(record.spans)
     parents = Trace.objects.filter(workspace_id=caller.workspace_id, uid=trace.parent_uid).select_related("agent")
     children = TraceFilter(parent_trace_id=trace.public_id)
     later_failures = [call for call in record.tool_calls[MOST_CALLS:] if call.failed]
@@ -60,7 +62,7 @@ def trace_page(request: HttpRequest, caller: Caller, trace_id: str, query: Trace
         "newer": newer,
         "older": older,
         "tool_calls": record.tool_calls[:MOST_CALLS] + later_failures[:MOST_CALLS],
-        "bars": abridged(bars),
+        "rows": Waterfall(record.spans).opening(),
         "parent": parents.first() if trace.parent_uid else None,
         "children": TraceList(caller.workspace_id, children).page(MOST_RELATED),
         "children_url": children.url,
@@ -74,7 +76,7 @@ def trace_part(request: HttpRequest, caller: Caller, trace_id: str, query: PartQ
     record = read_record(trace.id)
     context = _about(trace) | {"record": record}
     if query.part == "waterfall":
-        context["bars"] = waterfall(record.spans)
+        context["rows"] = Waterfall(record.spans).fill(query.position, query.stop or len(record.spans))
     elif query.part != "raw":
         items = record.spans if query.part == "span" else record.llm_calls
         if query.position >= len(items):
