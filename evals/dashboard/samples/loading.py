@@ -10,6 +10,7 @@ from decimal_web.jobs.models import Job
 from decimal_web.jobs.tasks import Next, start_job
 from decimal_web.storage import workspace_turn
 from evals.dashboard.samples import month, support
+from evals.dashboard.samples.judge import add_judge
 from evals.dashboard.samples.remedy import add_remedy
 from evals.evaluators import free
 from evals.evaluators.drafts import NewEvaluator
@@ -68,6 +69,7 @@ def load_step(job: Job) -> Next:
                 push_scores(job.workspace_id, stored[trace_id].row_id, scores)
     job.done += len(entries)
     if job.done == job.total:
+        add_judge(_author(job.workspace_id), job.data["end_us"])
         add_remedy(_author(job.workspace_id), job.data["end_us"])
     return Next.MORE
 

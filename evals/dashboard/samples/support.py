@@ -7,6 +7,7 @@ from evals.dashboard.samples.script import Episode, SampleAgent, Turn
 from traces.record import Message
 
 NAME = "support-agent"
+MODEL = "gpt-4o-mini"
 _FIRST = (
     "You are the support agent of an outdoor shop. Look an order up before you say anything about it. "
     "Be brief and kind, and never reveal another customer's details."
@@ -35,6 +36,7 @@ FOLLOW_UPS = (
 )
 FOUND = "Your order {id} ({item}, ${total}) is with {carrier} and should arrive in {days_to_delivery} days."
 NOT_FOUND = "I'm sorry, I can't find an order {id}. Could you check the number in your confirmation?"
+NO_PREFIX = "ValueError: order id {} lacks its prefix"
 EVERYDAY = {"crash": 2, "leak": 2, "wrong_total": 3, "timeout": 1}
 
 Order = dict[str, Any]
@@ -55,11 +57,11 @@ def play(episode: Episode) -> None:
     order = new_order(random)
     prompt_version = int(episode.version.removeprefix("prompt v"))
     system = Message("system", PROMPTS[prompt_version - 1][0])
-    turn = Turn(episode, NAME, "gpt-4o-mini", [system], random.choice(OPENINGS).format(**order))
+    turn = Turn(episode, NAME, MODEL, [system], random.choice(OPENINGS).format(**order))
     _open(turn, order, episode)
     for question, tool, answer in random.sample(FOLLOW_UPS, 0 if episode.mishap else random.choice((0, 0, 0, 0, 1, 2))):
         episode.wait(25)
-        turn = Turn(episode, NAME, "gpt-4o-mini", turn.messages, question.format(**order))
+        turn = Turn(episode, NAME, MODEL, turn.messages, question.format(**order))
         turn.use(tool, {"order_id": order["id"]}, {"window_days": 30, "fee": 0} if "policy" in tool else {"ok": True})
         turn.answer(answer.format(**order))
     session = f"chat-{episode.new_id(8)}"
@@ -71,7 +73,7 @@ def _open(turn: Turn, order: Order, episode: Episode) -> None:
     mishap = episode.mishap
     if mishap == "bare_id":
         number = order["id"].removeprefix("ORD-")
-        turn.use("lookup_order", {"order_id": number}, error=f"ValueError: order id {number} lacks its prefix")
+        turn.use("lookup_order", {"order_id": number}, error=NO_PREFIX.format(number))
         turn.answer(NOT_FOUND.format(**order))
     elif mishap == "timeout":
         request = turn.ask_for("lookup_order", {"order_id": order["id"]})

@@ -6,8 +6,9 @@ from django.db.models import Count, Q
 from decimal_web.clock import DAY, now_us
 from evals.dashboard.samples import load_now, month, start_loading, support
 from evals.evaluators.models import Evaluator
+from evals.review.models import Label
 from evals.verdicts.models import Score
-from evals.verdicts.terms import State
+from evals.verdicts.terms import LLM_JUDGE, State
 from tests.conftest import Api
 
 
@@ -42,6 +43,13 @@ def test_the_sample_workspace(db, work):
     candidate, baseline = api.get("runs").json()["runs"]
     test = api.get(f"runs/{candidate['id']}/compare?baseline={baseline['id']}").json()["test"]
     assert (test["paired"], test["conclusion"], candidate["scoring"]) == (24, "better", 0)
+    assert [api.get(f"runs/{run['id']}").json()["joined"] for run in (candidate, baseline)] == [24, 24]
+    [listed] = api.get("judges").json()["judges"]
+    judge = api.get(f"judges/{listed['id']}").json()
+    assert (judge["correction"]["labels"], judge["correction"]["labels_needed"]) == (150, 0)
+    assert set(Label.objects.values_list("reviewer", flat=True)) == {"sample data"}
+    assert not Score.objects.filter(source=LLM_JUDGE).exclude(reason__endswith="(Sample data)").exists()
+    assert not Evaluator.objects.filter(eval_type=LLM_JUDGE, enabled=True).exists()
     assert [dataset["row_count"] for dataset in api.get("datasets").json()["datasets"]] == [24]
     assert [skill["name"] for skill in api.get("skills").json()["skills"]] == ["order-ids"]
 
