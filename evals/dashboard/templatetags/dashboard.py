@@ -34,14 +34,15 @@ def windows(context: template.Context, days: int) -> dict[str, Any]:
     return {"request": context["request"], "windows": WINDOWS, "chosen": days}
 
 
-@register.inclusion_tag("dashboard/pager.html", takes_context=True)
-def pager(context: template.Context, offset: int, limit: int, total: int) -> dict[str, Any]:
+@register.inclusion_tag("dashboard/agent_pager.html", takes_context=True)
+def agent_pager(context: template.Context, offset: int, limit: int, total: int) -> dict[str, Any]:
     last = min(offset + limit, total)
     return {
         "request": context["request"],
-        "offset": offset,
-        "back": max(offset - limit, 0),
+        "first": offset + 1,
         "last": last,
+        "previous": max(offset - limit, 0),
+        "next": last if last < total else None,
         "total": total,
     }
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import cache, lru_cache
+from urllib.parse import parse_qsl, urlencode
 
 from django import template
 from django.utils import timezone
@@ -86,6 +87,14 @@ def rate_with_interval(rate: Rate, href: str = "") -> SafeString:
     if href:
         return format_html('<a class="rate" href="{}">{}</a>', href, text)
     return format_html('<span class="rate">{}</span>', text)
+
+
+@register.simple_tag(takes_context=True)
+def page_url(context: template.Context, field: str, value: int | str | None, url: str = "") -> str:
+    """Another page of the list at `url`, or at this address. `row` holds the matrix's order on one page only."""
+    path, _, query = (url or context["request"].get_full_path()).partition("?")
+    fields = [pair for pair in parse_qsl(query) if pair[0] not in (field, "row")]
+    return f"{path}?{urlencode([*fields, (field, value)] if value else fields)}".removesuffix("?")
 
 
 @register.filter

@@ -58,7 +58,7 @@ def test_a_list_pages_and_a_trace_knows_its_neighbours_in_it(api, signed_in, mon
     first = shown(signed_in, "/traces?verdict=fail")
     assert "3 traces" in first
     assert [trace_id in first for trace_id in ids] == [True, False, True, False, False]
-    assert ids[4] in shown(signed_in, f"/traces{link(first, 'next')}")
+    assert ids[4] in shown(signed_in, link(first, "next"))
     middle = shown(signed_in, f"/traces/{ids[2]}?verdict=fail")
     assert [link(middle, "prev"), link(middle, "next")] == [f"/traces/{ids[n]}?verdict=fail" for n in (0, 4)]
 
@@ -103,7 +103,7 @@ def test_huge_texts_and_span_trees_are_bounded(api, signed_in):
     text = shown(signed_in, f"/traces/{send(api, final_output=output, final_output_preview=None, spans=spans)}")
     assert "[base64 data, 878.9" in text
     assert "Open the whole text" in text
-    assert "200 of 1,000 spans" in text
+    assert "Show 200 of 900 more spans" in text
     assert len(text) < 300_000
 
 
@@ -160,3 +160,14 @@ def test_a_list_of_an_unknown_agent_offers_to_clear_the_filter(api, signed_in):
 def test_the_sample_workspace_leads_back_to_ones_own(signed_in, workspace):
     page = signed_in.post("/welcome/samples", follow=True).text
     assert re.search(rf'value="{workspace.id}"[^>]*>Back to your own workspace', page)
+
+
+def test_the_pager_keeps_the_filters_and_leads_both_ways(api, signed_in):
+    for name in "abc":
+        send(api, agent_name=name)
+    first = shown(signed_in, "/evaluate?days=0&limit=1&row=1")
+    assert link(first, "next") == "/evaluate?days=0&limit=1&offset=1" and "First page" not in first
+    assert "First page" in shown(signed_in, link(first, "next"))
+    last = shown(signed_in, "/evaluate?days=0&limit=1&offset=2")
+    assert link(last, "prev") == link(first, "next") and "Agents 3–3 of 3" in last and 'rel="next"' not in last
+    assert 'class="pager"' not in shown(signed_in, "/evaluate")
