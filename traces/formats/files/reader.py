@@ -16,11 +16,11 @@ from decimal_web.errors import Invalid, Refusal
 from decimal_web.limits import MIB, NAME_LENGTH
 from decimal_web.text import Name, as_text
 from traces.formats.files import exported, json_values, workbook
-from traces.formats.files.cells import DateOrder, read_score
+from traces.formats.files.cells import DateOrder
 from traces.formats.files.columns import NAMES, TEXT_KEYS, Field, lay_out, widened
 from traces.formats.files.exported import ExportedTrace
 from traces.formats.files.json_values import Value
-from traces.formats.files.table_traces import RowReader
+from traces.formats.files.table_traces import RowReader, with_score_unquoted
 from traces.formats.files.tables import MOST_COLUMNS, Row, column_key, read_table
 from traces.formats.otlp import wire
 from traces.formats.sdk import read_trace
@@ -170,9 +170,8 @@ def _read_client_trace(value: Any) -> Trace:
     if value == {}:
         raise Invalid("The object is empty.")
     scores = value.get("eval_scores") if isinstance(value, dict) else None
-    for score in scores if isinstance(scores, list) else ():
-        if isinstance(score, dict) and isinstance(text := score.get("score"), str):
-            score["score"] = text if (number := read_score(text)) is None else number
+    if isinstance(scores, list):
+        value["eval_scores"] = list(map(with_score_unquoted, scores))
     trace = read_trace(value)
     for sent in trace.scores:
         sent.name = _tidied(sent.name) or sent.name

@@ -128,8 +128,15 @@ def _scores(column: Column, row: dict[str, str]) -> list[SentScore]:
     return [SentScore(_score_name(column), SOURCE, score, reason=not_a_score(text) if score is None else reason)]
 
 
+def with_score_unquoted(score: Any) -> Any:
+    """In a file, the value of a score's object may be spelled as in a cell."""
+    text = score.get("score") if isinstance(score, dict) else None
+    number = cells.read_score(text) if isinstance(text, str) else None
+    return score if number is None else score | {"score": number}
+
+
 def _with_source(score: Any) -> Any:
-    return {"source": SOURCE} | score if isinstance(score, dict) else score
+    return {"source": SOURCE} | with_score_unquoted(score) if isinstance(score, dict) else score
 
 
 def _documents(text: str) -> list[str]:

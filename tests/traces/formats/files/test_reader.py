@@ -269,3 +269,9 @@ def test_an_item_of_endless_brackets_is_given_up(monkeypatch):
     file = io.BytesIO(b'[{"a": 1}, {"b": [' + b"{}," * 100 + b"{}]}]")
     first, second = json_values.read_values(file)
     assert (first.value, "which is the limit" in second.problem) == ({"a": 1}, True)
+
+
+@pytest.mark.parametrize("text_key", ["input", "user_input_preview"])
+def test_a_quoted_score_is_read_in_either_kind_of_json(text_key):
+    (trace,) = traces(json.dumps({text_key: "Hi", "eval_scores": [{"name": "tone", "score": "0.5"}]}))
+    assert [(score.name, score.score) for score in trace.scores] == [("tone", 0.5)]
