@@ -1,9 +1,11 @@
 """Whether the text that an agent was given bears out a number, an id or a link, however that is written."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Context, Decimal
 from functools import cached_property
+from operator import add
 from urllib.parse import unquote
 
 from evals.evaluators.checks.words import POWERS, any_of, numbers_in_words
@@ -15,14 +17,18 @@ TOKEN = re.compile(r"(?<!\w)(?<!\w-)(?=[A-Za-z_-]{0,40}\d)\w++(?:(?:-|(?<=\d)[.,
 NUMBER = re.compile(r"\d++(?:[.,]\d++)*+", re.ASCII)
 SPACED_THOUSANDS = re.compile(r"(?<![\d.,])\d{1,3}(?:[ ']\d{3}){1,5}(?:[.,]\d{1,6})?(?!\d)", re.ASCII)
 LONG_NUMBER = re.compile(r"(?<![\w-])\d(?:\)?[ -]?\(?\d){9,30}\b", re.ASCII)  # Of a phone, say, in any grouping.
+_IN_A_LIST = re.compile(rf"(?:\[|,(?<!\d,))({NUMBER.pattern})", re.ASCII)
 _SCALED = re.compile(rf"(?<![\d.,])({NUMBER.pattern}) ?({any_of(POWERS)})(?![a-z])", re.ASCII)
 _TINY = re.compile(r"\b\d(?:\.\d{1,20})?e-\d\d?\b", re.ASCII)
 _GROUPED = {mark: re.compile(rf"\d{{1,3}}(?:[{mark}]\d{{2,3}})*[{mark}]\d{{3}}") for mark in ",."}
 _TIME = re.compile(r"(\d\d?)(?::(\d\d)| ?pm)")
 _VALUE_ENDS = re.compile(r"[\s\"}\]]|[.,](?![\w/])|\Z")
+_SEPARATOR = re.compile("[-_.,]")
+_NO_GROUPING = str.maketrans("", "", "() -")
 _GLANCE = 20_000
+_MOST_GLANCES = 50  # For more values than this, an index is quicker.
 _LONGEST_NUMBER = 40
-_EXACT = Context(prec=2 * _LONGEST_NUMBER, rounding=ROUND_HALF_UP)
+_EXACT = Context(prec=2 * _LONGEST_NUMBER)
 _UNIT_POWERS = (-2, 2, 3)  # 0.15 is 15%, 4999 cents are 49.99, and 1,250 ms are 1.25 s.
 
 
@@ -32,20 +38,20 @@ class Given:
     def __init__(self, text: str, counts: Callable[[], set[int]]) -> None:
         self._text = text.casefold()
         self._counts = counts
-        self._roundings: dict[tuple[int, int], set[Decimal]] = {}
+        self._glances = 0
 
     def has_link(self, link: str) -> bool:
         return self._quotes(bare := _bare_link(link)) or bare in self._links
 
     def has_id(self, token: str) -> bool:
         token = token.casefold()
-        if self._quotes(token) or token in self._tokens or re.sub("[-_.,]", "", token) in self._id_parts:
+        if self._is_at_a_glance(token) or token in self._tokens or _SEPARATOR.sub("", token) in self._id_parts:
             return True
         prefix, _, digits = token.rpartition("-")
         return prefix.isalpha() and digits in self._tokens  # ORD-1042, from {"order": 1042}
 
     def has_number(self, written: str) -> bool:
-        if self._quotes(written) or written in self._written_numbers:
+        if self._is_at_a_glance(written) or written in self._written_numbers:
             return True
         return any(self._bears_out(number) for number in readings(written))
 
@@ -57,11 +63,20 @@ class Given:
         places = -int(number.as_tuple().exponent)
         if places > 6:
             return False
-        if (places, power) not in self._roundings:
-            step = Decimal(1).scaleb(-places)
-            rounded = {given.scaleb(-power).quantize(step, context=_EXACT) for given in self._numbers}
-            self._roundings[places, power] = rounded
-        return number in self._roundings[places, power]
+        half = Decimal(5).scaleb(-places - 1)
+        least = self._least_from(_EXACT.subtract(number, half).scaleb(power, _EXACT))
+        return least is not None and least < _EXACT.add(number, half).scaleb(power, _EXACT)
+
+    def _least_from(self, number: Decimal) -> Decimal | None:
+        place = bisect_left(self._numbers, number)
+        return self._numbers[place] if place < len(self._numbers) else None
+
+    def _has_exactly(self, number: Decimal) -> bool:
+        return self._least_from(number) == number
+
+    def _is_at_a_glance(self, value: str) -> bool:
+        self._glances += 1
+        return self._glances <= _MOST_GLANCES and self._quotes(value)
 
     def _quotes(self, value: str) -> bool:
         """The usual case needs no index: the value stands by itself near the top."""
@@ -70,14 +85,14 @@ class Given:
         return start > 0 and self._text[start - 1] in ' \n":$/' and bool(_VALUE_ENDS.match(self._text, end))
 
     def _bears_out(self, number: Decimal) -> bool:
-        found = number in self._numbers or self.has_scaled(number, 0) or self._has_in_another_unit(number)
+        found = self._has_exactly(number) or self.has_scaled(number, 0) or self._has_in_another_unit(number)
         return found or number in self._implied
 
     def _has_in_another_unit(self, number: Decimal) -> bool:
         if number.as_tuple().exponent:
             return any(self.has_scaled(number, power) for power in _UNIT_POWERS)
         # A whole number must be exact, or nearly any would be borne out.
-        return any(number.scaleb(power) in self._numbers for power in _UNIT_POWERS)
+        return any(self._has_exactly(number.scaleb(power)) for power in _UNIT_POWERS)
 
     @cached_property
     def _links(self) -> set[str]:
@@ -92,9 +107,11 @@ class Given:
 
     @cached_property
     def _id_parts(self) -> set[str]:
-        parts = [re.split("[-_.,]", token) for token in self._tokens]
-        runs = {"".join(part[at : at + size]) for part in parts for size in (1, 2, 3) for at in range(len(part))}
-        return runs | {"".join(part) for part in parts}
+        runs = set(self._tokens)
+        for parts in map(_SEPARATOR.split, filter(_SEPARATOR.search, self._tokens)):
+            pairs = list(map(add, parts, parts[1:]))
+            runs.update(parts, pairs, map(add, pairs, parts[2:]), ["".join(parts)])
+        return runs
 
     @cached_property
     def _long_numbers(self) -> set[str]:
@@ -103,19 +120,22 @@ class Given:
     @cached_property
     def _written_numbers(self) -> set[str]:
         """In a JSON list or a row of CSV, a comma may just as well separate two."""
-        written = set()
-        for match in NUMBER.finditer(self._text):
-            written.add(match[0])
-            if "," in match[0] and (self._text[match.start() - 1] in "[," or not readings(match[0])):
-                written.update(match[0].split(","))
-        return written
+        written = set(NUMBER.findall(self._text))
+        listed = [each for each in written if "," in each and not readings(each)] + _IN_A_LIST.findall(self._text)
+        return written.union(",".join(listed).split(",") if listed else ())
 
     @cached_property
-    def _numbers(self) -> set[Decimal]:
-        spaced = {re.sub("[ ']", "", written) for written in SPACED_THOUSANDS.findall(self._text)}
-        plain = {number for written in self._written_numbers | spaced for number in readings(written)}
-        plain.update(map(Decimal, _TINY.findall(self._text)))
-        return plain | {number.scaleb(power) for _, number, power in scaled_numbers(self._text)}
+    def _readings(self) -> dict[str, list[Decimal]]:
+        spaced = {written.replace(" ", "").replace("'", "") for written in SPACED_THOUSANDS.findall(self._text)}
+        return {written: readings(written) for written in self._written_numbers | spaced}
+
+    @cached_property
+    def _numbers(self) -> list[Decimal]:
+        """In order, so that one search tells whether any rounds to a given number."""
+        numbers = [number for each in self._readings.values() for number in each]
+        numbers += map(Decimal, _TINY.findall(self._text) if "e-" in self._text else ())
+        numbers += (number.scaleb(power) for _, number, power in scaled_numbers(self._text))
+        return sorted(numbers)
 
     @cached_property
     def _implied(self) -> set[int | Decimal]:
@@ -124,7 +144,7 @@ class Given:
         implied.update(int(number[-4:]) for number in self._long_numbers)  # "The card ending in 4242"
         for hour, minutes in set(_TIME.findall(self._text)):
             implied |= {int(hour) - 12, int(hour) + 12, Decimal(f"{hour}.{minutes}")}
-        listed = [written for written in self._written_numbers if not readings(written)]
+        listed = [written for written in self._written_numbers if not self._readings[written]]
         return implied | {
             int(part) for each in listed for part in re.split("[.,]", each) if len(part) < _LONGEST_NUMBER
         }
@@ -132,12 +152,15 @@ class Given:
 
 def readings(written: str) -> list[Decimal]:
     """1,200 is twelve hundred in English and a little over one in German."""
+    if len(written) > _LONGEST_NUMBER:
+        return []
+    if written.isdigit() or (written[-4:-3] != "." and written.replace(".", "", 1).isdigit()):  # Most have one reading.
+        return [Decimal(written)]
     found = []
-    if len(written) <= _LONGEST_NUMBER:
-        for group, point in (",.", ".,"):
-            whole, _, fraction = written.partition(point)
-            if (whole.isdigit() or _GROUPED[group].fullmatch(whole)) and (fraction.isdigit() or not fraction):
-                found.append(Decimal(f"{whole.replace(group, '')}.{fraction}"))
+    for group, point in (",.", ".,"):
+        whole, _, fraction = written.partition(point)
+        if (whole.isdigit() or _GROUPED[group].fullmatch(whole)) and (fraction.isdigit() or not fraction):
+            found.append(Decimal(f"{whole.replace(group, '')}.{fraction}"))
     # Where both fit, a comma before three digits separates thousands.
     return found[:1] if "." not in written else found
 
@@ -150,7 +173,7 @@ def scaled_numbers(text: str) -> Iterator[tuple[str, Decimal, int]]:
 
 
 def _without_country_code(written: str) -> str:
-    digits = re.sub(r"\D", "", written)
+    digits = written.translate(_NO_GROUPING)
     return digits[-10:] if len(digits) <= 13 else digits
 
 

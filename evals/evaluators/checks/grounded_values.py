@@ -43,8 +43,8 @@ class GroundedValues(Check):
         answer = _as_read(shared.known_answer(trace))
         if trace.output_cut:
             answer = answer.rpartition(" ")[0]  # The last value may be unfinished.
-        values = dict(stated_values(answer, Given(text, lambda: _counts(trace))))
-        if missing := [shared.quoted(value) for value, borne_out in values.items() if not borne_out]:
+        values, missing = _found_and_missing(answer, Given(text, lambda: _counts(trace)))
+        if missing:
             if _sources_cut(trace, prompts):
                 return SOURCES_CUT
             return Graded.from_bool(False, f"Not in anything that the agent was given: {shared.listed(missing)}.")
@@ -53,6 +53,20 @@ class GroundedValues(Check):
         if not values:
             return NotApplicable("The answer states no number, id or link.")
         return Graded.from_bool(True, f"{shared.counted(len(values), 'value')} found in what the agent was given.")
+
+
+def _found_and_missing(answer: str, given: Given) -> tuple[set[str], list[str]]:
+    """It stops once more are missing than a reason names."""
+    found = set()
+    missing: dict[str, str] = {}
+    for value, is_borne_out in stated_values(answer, given):
+        if is_borne_out:
+            found.add(value)
+        else:
+            missing[value] = shared.quoted(value)
+            if len(missing) > shared.MOST_NAMED:
+                break
+    return found, list(missing.values())
 
 
 def _as_read(text: str) -> str:

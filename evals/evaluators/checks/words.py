@@ -24,8 +24,11 @@ def _numbered(lists: Iterable[str], numbers: list[int]) -> dict[str, int]:
 
 
 def any_of(words: Iterable[str]) -> str:
-    """A pattern, in which a word is tried before its own beginning."""
-    return "|".join(sorted(words, key=len, reverse=True))
+    """A pattern, in which a word is tried before its own beginning, and only after its first letter has matched."""
+    endings: dict[str, list[str]] = {}
+    for word in sorted(words, key=len, reverse=True):
+        endings.setdefault(word[0], []).append(word[1:])
+    return "|".join(f"{letter}(?:{'|'.join(each)})" for letter, each in endings.items())
 
 
 POWERS = {form: power for each in _LANGUAGES for power, forms in each.powers.items() for form in forms.split("/")}
