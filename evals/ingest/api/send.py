@@ -14,8 +14,9 @@ from decimal_web.errors import Invalid, Refusal, TooLarge
 from decimal_web.limits import TRACES_PER_BATCH
 from decimal_web.text import parse_batch, parse_json
 from evals.ingest.combining import Combiner, one_batch_at_a_time
+from evals.ingest.joining import store_or_join
 from evals.ingest.policy import masked
-from evals.ingest.store import Stored, store_traces
+from evals.ingest.store import Stored
 from traces.agents import manifests
 from traces.formats.sdk import read_trace
 from traces.formats.sdk_wire import SentTrace
@@ -23,7 +24,7 @@ from traces.record import Trace
 
 TRACES_A_TURN = 500
 _single_traces = Combiner[Trace, dict[str, Stored]](
-    lambda trace: {trace.id: trace}, lambda workspace_id, traces: store_traces(workspace_id, list(traces.values()))
+    lambda trace: {trace.id: trace}, lambda workspace_id, traces: store_or_join(workspace_id, list(traces.values()))
 )
 
 
@@ -102,6 +103,6 @@ def store_batch(workspace_id: int, items: Sequence[Any]) -> BatchReceipt:
                     traces.append(read_trace(item))
                 except Refusal as refusal:
                     errors.append(ItemError(index, str(refusal)))
-            store_traces(workspace_id, traces)
+            store_or_join(workspace_id, traces)
         trace_ids += [UUID(trace.id) for trace in traces]
     return BatchReceipt(len(trace_ids), trace_ids, errors)
