@@ -7,4 +7,4 @@ class RunsConfig(AppConfig):
     name = "evals.runs"
 
     def ready(self) -> None:
-        import_module("evals.runs.tasks")  # Every process that changes scores must have its receiver.
+        import_module("evals.runs.tasks")  # Every process that stores traces or scores must have its receivers.

@@ -1,9 +1,7 @@
 """Takes the runner's attempts, and holds each against its expectations again whenever its trace changes."""
 
 import secrets
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from operator import itemgetter
 
 import msgspec
 
@@ -26,7 +24,6 @@ from traces import record
 from traces.bodies import read_records
 from traces.formats.otlp.pieces import Pieces
 from traces.models import Trace
-from traces.rows import row_ids
 
 BATCH = 100
 SCORE_NAME = "expectations"
@@ -39,6 +36,13 @@ def reserve_traces(run: Run, count: int) -> list[str]:
     trace_ids = [secrets.token_hex(16) for _ in range(count)]
     claim_traces(run.workspace_id, run.agent.name, trace_ids)
     return trace_ids
+
+
+def reserved_among(workspace_id: int, uids: Collection[str]) -> set[str]:
+    """A claim ends once its trace has settled, and from then on the trace itself shows it."""
+    claimed = {uid for uid, row in find_rows(workspace_id, uids).items() if row.claimed_for}
+    stored = storage.select_in(Trace, ("uid", "is_evaluation"), workspace_id, "uid", set(uids) - claimed)
+    return claimed | {uid for uid, is_evaluation in stored if is_evaluation}
 
 
 def add_attempts(run: Run, attempts: list[Attempt]) -> int:
@@ -75,12 +79,6 @@ def follow_scores(cards: Sequence[Scorecard]) -> bool:
     return any(case.due for case in cases)
 
 
-def follow_children(workspace_id: int, parent_uids: Collection[str]) -> None:
-    """The runner's cases with these traces have new children, so they become due."""
-    parents = row_ids(workspace_id, parent_uids).values()
-    Case.objects.filter(trace_id__in=list(parents), joined__isnull=False).update(due=True, scoring=True)
-
-
 def check_due_cases() -> bool:
     due = Case.objects.filter(due=True).order_by("id")
     workspace_id = due.values_list("run__workspace_id", flat=True).first()
@@ -89,10 +87,10 @@ def check_due_cases() -> bool:
     with storage.workspace_turn(workspace_id):
         cases = list(due.filter(run__workspace_id=workspace_id).select_related("body")[:BATCH])
         trace_ids = [case.trace_id for case in cases if case.trace_id]
-        records, children = dict(read_records(trace_ids)), _children(workspace_id, [case.uid for case in cases])
+        records = dict(read_records(trace_ids))
         with changing(workspace_id, trace_ids) as changes:
             for case in cases:
-                result = _check_again(case, records.get(case.trace_id or 0), children[case.uid])
+                result = _check_again(case, records.get(case.trace_id or 0))
                 if card := changes.get(case.trace_id or 0):
                     _put_own_score(card, None if case.awaits_judge else result)
         for case in cases:
@@ -115,28 +113,18 @@ def _require_going(run: Run) -> None:
 
 
 def _require_reserved(run: Run, uids: list[str]) -> None:
-    """Otherwise an attempt would become a production trace. A claim ends once its trace has settled."""
-    claimed = {uid for uid, row in find_rows(run.workspace_id, uids).items() if row.claimed_for}
-    stored = dict(storage.select_in(Trace, ("uid", "is_evaluation"), run.workspace_id, "uid", set(uids) - claimed))
-    if stray := next((uid for uid in uids if uid not in claimed and not stored.get(uid)), None):
+    """Otherwise an attempt would become a production trace."""
+    reserved = reserved_among(run.workspace_id, uids)
+    if stray := next((uid for uid in uids if uid not in reserved), None):
         raise Invalid(f"The `trace_id` {stray} was not reserved. Get ids from runs/{run.id}/trace-ids.")
 
 
-def _children(workspace_id: int, uids: list[str]) -> dict[str, list[record.Trace]]:
-    """What the client's own tracers sent for these cases, by the case's uid."""
-    rows = Trace.objects.filter(workspace_id=workspace_id, parent_uid__in=uids).exclude(parent_uid="")
-    children = defaultdict(list)
-    for _, child in sorted(read_records(list(rows.values_list("id", flat=True))), key=itemgetter(0)):
-        children[child.parent_id].append(child)
-    return children
-
-
-def _check_again(case: Case, trace: record.Trace | None, children: list[record.Trace]) -> CaseResult:
+def _check_again(case: Case, trace: record.Trace | None) -> CaseResult:
     attempt, final = read_attempt(case.body)
-    result = check_attempt(attempt, tools_by_turn(attempt.replies, trace, children), final)
+    result = check_attempt(attempt, tools_by_turn(attempt.replies, trace), final)
     store.set_result(case, result)
     case.body.result = msgspec.json.encode(result)
-    case.joined = bool(children) or (trace is not None and has_agent_spans(trace))
+    case.joined = trace is not None and has_agent_spans(trace)
     case.awaits_judge = bool(open_criteria(result, final))
     return result
 

@@ -9,7 +9,6 @@ from decimal_web.accounts.models import Workspace
 from decimal_web.clock import MINUTE
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.storage import workspace_turn
-from evals.runs.attempts import follow_children
 from evals.runs.models import Bookmark, Case, Run
 from evals.runs.results import CaseOutcome, CaseResult
 from evals.runs.store import (
@@ -73,7 +72,6 @@ def _advance(workspace_id: int) -> bool:
             ids, until = ids[:BATCH], ids[BATCH - 1]
         rows = Trace.objects.filter(id__in=ids).select_related("agent").order_by("id")
         _group(workspace_id, [row for row in rows if not row.parent_uid])
-        follow_children(workspace_id, {row.parent_uid for row in rows if row.parent_uid})
         Bookmark.objects.update_or_create(workspace_id=workspace_id, defaults={"last_trace": max(last, until)})
     return until < top
 

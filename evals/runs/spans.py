@@ -1,31 +1,37 @@
 """The spans that stand for one of the runner's attempts, and what the agent's own spans add to them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from decimal_web.text import as_text
 from evals.runs.expectations import AgentReply, Attempt
 from evals.runs.results import UsedTool
 from evals.runs.store import digest
 from traces.formats.otlp.conventions.runs import SCOPE
-from traces.record import Span, ToolCall, Trace
+from traces.record import Span, Trace
 
 
 def spans_of(attempt: Attempt) -> list[Span]:
-    """A root, under which the agent's spans hang. With several turns, each has a span between the two."""
-    first, last = attempt.replies[0], attempt.replies[-1]
-    several = len(attempt.turns) > 1
-    root_id = _span_id(attempt.trace_id) if several else first.span_id
+    """A root, and below it a span for each turn, under which the agent's spans hang."""
+    first, last, root_id = attempt.replies[0], attempt.replies[-1], root_id_of(attempt.trace_id)
     root = _span("AGENT", "case", root_id, "", last, conversation(attempt, len(attempt.replies) - 1), last.output)
     root.start_us = first.start_us
     if expected := attempt.turns[len(attempt.replies) - 1].expected:
         root.attributes["decimal.expected"] = expected
     spans = [root]
     for number, (turn, reply) in enumerate(zip(attempt.turns, attempt.replies, strict=False), 1):
-        if several:
-            spans.append(_span("CHAIN", f"turn {number}", reply.span_id, root_id, reply, turn.input, reply.output))
+        spans.append(_span("CHAIN", f"turn {number}", reply.span_id, root_id, reply, turn.input, reply.output))
         spans += _tool_spans(reply)
     return spans
+
+
+def root_id_of(case_uid: str) -> str:
+    """Known before the root comes, so that what names only the case can hang below it."""
+    return span_id_of(case_uid)
+
+
+def span_id_of(*parts: object) -> str:
+    return digest(*parts)[:16]
 
 
 def conversation(attempt: Attempt, turn_index: int) -> str:
@@ -40,18 +46,15 @@ def has_agent_spans(trace: Trace) -> bool:
     return any(span.scope != SCOPE for span in trace.spans)
 
 
-def tools_by_turn(
-    replies: Sequence[AgentReply], trace: Trace | None, children: Iterable[Trace]
-) -> list[list[UsedTool]]:
-    """The trace's tool calls go to the turn whose span they descend from, and a child's to the one it began in."""
+def tools_by_turn(replies: Sequence[AgentReply], trace: Trace | None) -> list[list[UsedTool]]:
+    """A tool call goes to the turn whose span it descends from, or else to the one in which its span began."""
     tools: list[list[UsedTool]] = [[] for _ in replies]
-    starts = [reply.start_us for reply in replies]
-    for child in children:
-        tools[max(0, bisect_right(starts, child.start_us or 0) - 1)] += map(_used, child.tool_calls)
     if trace is None:
         return tools
     turn_of = {reply.span_id: index for index, reply in enumerate(replies)}
     parents = {span.id: span.parent_id for span in trace.spans}
+    starts = [reply.start_us for reply in replies]
+    began_in = {span.id: max(0, bisect_right(starts, span.start_us or 0) - 1) for span in trace.spans}
     # A call without a span of its own is known from the model that asked for it.
     requests = [
         (request, call.span_id) for call in trace.llm_calls if call.reply for request in call.reply.tool_requests
@@ -59,20 +62,17 @@ def tools_by_turn(
     askers = {request.id or request.name: span_id for request, span_id in requests}
     for call in trace.tool_calls:
         span_id, climbed = call.span_id or askers.get(call.id or call.name, ""), set()
+        by_time = began_in.get(span_id, -1)
         while span_id not in turn_of and span_id in parents and span_id not in climbed:
             climbed.add(span_id)
             span_id = parents[span_id]
-        tools[turn_of.get(span_id, -1)].append(_used(call))
+        tools[turn_of.get(span_id, by_time)].append(UsedTool(call.name, call.args, call.result, call.id))
     return tools
-
-
-def _used(call: ToolCall) -> UsedTool:
-    return UsedTool(call.name, call.args, call.result, call.id)
 
 
 def _tool_spans(reply: AgentReply) -> Iterator[Span]:
     for index, tool in enumerate(reply.tool_calls):
-        span_id = _span_id(reply.span_id, index)
+        span_id = span_id_of(reply.span_id, index)
         span = _span("TOOL", tool.name, span_id, reply.span_id, reply, as_text(tool.args), as_text(tool.result))
         span.attributes |= {"tool.name": tool.name, "tool.id": tool.id}
         span.failed, span.error = False, ""
@@ -92,7 +92,3 @@ def _span(kind: str, name: str, span_id: str, parent_id: str, reply: AgentReply,
         attributes={key: value for key, value in values.items() if value},
         scope=SCOPE,
     )
-
-
-def _span_id(*parts: object) -> str:
-    return digest(*parts)[:16]

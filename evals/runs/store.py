@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from decimal_web import storage
 from decimal_web.clock import now_us
@@ -71,8 +72,8 @@ def change_run(run: Run, **fields: Any) -> None:
 
 def delete_run(run: Run) -> None:
     """With its traces, except those that another import of the same results shares."""
-    shared = Case.objects.filter(trace__isnull=False, run__agent_id=run.agent_id).exclude(run=run).values("trace_id")
-    own = run.cases.filter(trace__isnull=False).exclude(trace_id__in=shared).values_list("trace_id", flat=True)
+    shared = Exists(Case.objects.filter(trace_id=OuterRef("trace_id")).exclude(run=run))
+    own = run.cases.filter(~shared, trace__isnull=False).values_list("trace_id", flat=True)
     for chunk in storage.in_chunks(list(own), 200):
         with changing(run.workspace_id, chunk) as changes:
             changes.delete_all()

@@ -4,14 +4,18 @@ from django.dispatch import receiver
 
 from decimal_web.clock import DAY, now_us
 from decimal_web.work import loop
+from evals.ingest.joining import evaluation_children_arrived
 from evals.ingest.models import DataPolicy
+from evals.ingest.store import Stored
 from evals.runs.attempts import check_due_cases, follow_scores
 from evals.runs.criteria import consult_judge
 from evals.runs.grouping import group_new_traces
+from evals.runs.joining import join_cases
 from evals.runs.models import Run
 from evals.runs.store import delete_run
 from evals.verdicts.scorecard import Scorecard
 from evals.verdicts.writer import evaluation_traces_changed
+from traces.record import Trace
 
 
 @loop(every=1)
@@ -35,3 +39,8 @@ def expire_runs() -> bool:
 def follow_traces(cards: list[Scorecard], **_: Any) -> None:
     if follow_scores(cards):
         keep_runs.wake()
+
+
+@receiver(evaluation_children_arrived)
+def take_client_traces(workspace_id: int, traces: list[Trace], **_: Any) -> dict[str, Stored]:
+    return join_cases(workspace_id, traces)

@@ -1,14 +1,10 @@
-from uuid import UUID
-
 import pytest
 
-from decimal_web.clock import to_datetime
 from evals.otlp.assembly import receive
 from evals.runs.models import Progress
 from tests.evals.runs.helpers import cases_of, reply, results, run_attempts, upload
 from tests.judge_server import Status, answer, judge  # noqa: F401
 from traces.formats.otlp.pieces import Pieces
-from traces.formats.values import RUN_SESSION
 from traces.record import Span
 
 FIND = {"name": "find", "args": {"order": "A1"}}
@@ -73,24 +69,6 @@ def test_late_spans_join_the_turn_that_named_them(api, work, workspace, turn, ou
     run, trace = api.get(f"runs/{run_id}").json(), api.get(f"traces/{trace_id}").json()
     assert (run["cases"][outcome], run["joined"], run["scoring"]) == (1, 1, 0)
     assert (trace["source_type"], trace["agent_name"], trace["eval_verdict"]) == ("evaluation", "shop", outcome[:4])
-    assert len(api.get("runs").json()["runs"]) == 1
-
-
-@pytest.mark.parametrize(("field", "turn", "outcome"), [("session_id", 0, "passed"), ("parent_trace_id", 1, "failed")])
-def test_the_clients_late_trace_joins_the_turn_that_it_began_in(api, work, field, turn, outcome):
-    replies = [reply("one"), reply("two")]
-    run_id, (trace_id,) = run_attempts(api, ([{"input": "a", "tools": [FIND]}, {"input": "b"}], replies))
-    work()
-    sent = {
-        field: RUN_SESSION + trace_id,
-        "started_at": to_datetime(replies[turn]["start_us"]).isoformat(),
-        "spans": [{"span_type": "tool", "name": "find", "input_preview": FIND["args"]}],
-    }
-    child_id = api.post("traces", sent).json()["id"]
-    work()
-    run, child = api.get(f"runs/{run_id}").json(), api.get(f"traces/{child_id}").json()
-    assert (run["cases"][outcome], run["joined"], run["scoring"]) == (1, 1, 0)
-    assert (child["source_type"], UUID(child["parent_trace_id"]).hex) == ("evaluation", trace_id)
     assert len(api.get("runs").json()["runs"]) == 1
 
 

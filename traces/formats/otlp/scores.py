@@ -14,7 +14,7 @@ EVALUATION = "gen_ai.evaluation.result"
 _NAME, _VALUE, _LABEL, _REASON = (
     f"gen_ai.evaluation.{key}" for key in ("name", "score.value", "score.label", "explanation")
 )
-_SOURCE = "decimal.score.source"
+_SOURCE, _CATEGORY = "decimal.score.source", "decimal.score.category"
 _LABELS = {
     **dict.fromkeys(("pass", "passed", "correct", "relevant"), True),
     **dict.fromkeys(("fail", "failed", "incorrect", "not_relevant", "irrelevant"), False),
@@ -48,13 +48,22 @@ def read_langfuse_score(sent: Any, received_us: int) -> tuple[str, Log]:
     return trace_id, Log(text(sent, "observationId")[:16], SpanEvent(EVALUATION, moment, attributes))
 
 
+def event_of(score: SentScore, time_us: int | None) -> SpanEvent:
+    """The event that is read as this score."""
+    values: dict[str, Any] = {_NAME: score.name, _SOURCE: score.source, _CATEGORY: score.category}
+    if score.score is None:
+        return SpanEvent(EVALUATION, time_us, values | {"error.type": score.reason})
+    label = {True: "pass", False: "fail", None: ""}[score.passed]
+    return SpanEvent(EVALUATION, time_us, values | {_VALUE: score.score, _LABEL: label, _REASON: score.reason})
+
+
 def _score(event: SpanEvent) -> SentScore:
     values = mapping(event.body) | event.attributes
-    source = "langfuse" if values.get(_SOURCE) == "langfuse" else "opentelemetry"
+    source = shorten(text(values, _SOURCE), NAME_LENGTH) or "opentelemetry"
     name, label, value = shorten(text(values, _NAME), NAME_LENGTH), text(values, _LABEL), values.get(_VALUE)
     passed = _LABELS.get(label.lower())
     if error := text(values, "error.type"):
         return SentScore(name, source, reason=f"The evaluation failed: {error}")
     if (score := read_score(passed if value is None else value)) is None:
         return SentScore(name, source, reason=not_a_score(label if value is None else value))
-    return SentScore(name, source, score, passed, text(values, _REASON))
+    return SentScore(name, source, score, passed, text(values, _REASON), text(values, _CATEGORY))

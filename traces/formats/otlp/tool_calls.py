@@ -52,6 +52,7 @@ def _recorded(nodes: list[Node]) -> list[tuple[Node, ToolCall]]:
         span, reading = node.span, node.reading
         result, refused = result_in(reading.output)
         call = ToolCall(node.name, arguments_in(reading.input), result, id=reading.tool_call_id, span_id=span.id)
+        call.args_cut, call.result_cut = reading.args_cut, reading.result_cut
         if span.failed or refused:
             call.failed, call.error, call.result = True, span.error or as_text(result), None
         for earlier, double in calls[:-_MOST_AT_ONCE:-1]:
