@@ -7,18 +7,16 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.support.programs import find_program, free_port, is_listening, wait_for
-from tests.support.server import ROOT
+from tests.support.programs import find_program, free_port, is_listening, make_certificate, wait_for
+from tests.support.snippets import snippet
 from tests.traces_for_tests import sent_trace
 
 
 @contextmanager
 def nginx(folder, port, upstream):
     """Yields an SSL context that trusts it."""
-    certificate = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1", "-out", folder / "cert.pem"]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", folder / "key.pem"]
-    subprocess.run([find_program("openssl"), "req", "-x509", *key, *certificate], check=True, capture_output=True)
-    site = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/operations.md").read_text(), re.S)[1]
+    certificate, _ = make_certificate(folder, "IP:127.0.0.1")
+    site = snippet("operations.md", "listen 443")
     site = site.replace("listen 443", f"listen 127.0.0.1:{port}").replace("http://127.0.0.1:8000", upstream)
     site = site.replace("/etc/ssl/decimal", str(folder))
     buffers = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
@@ -27,7 +25,7 @@ def nginx(folder, port, upstream):
     with subprocess.Popen([find_program("nginx"), "-p", folder, "-c", "nginx.conf"]) as process:
         try:
             wait_for(lambda: is_listening(port), seconds=20)
-            yield ssl.create_default_context(cafile=folder / "cert.pem")
+            yield ssl.create_default_context(cafile=certificate)
         finally:
             process.kill()
 

@@ -45,6 +45,15 @@ def wait_for(condition, seconds=60, every=0.05):
     return result
 
 
+def make_certificate(folder, name):
+    """Writes a self-signed cert.pem and its key.pem, for a name such as `IP:127.0.0.1`, and returns their paths."""
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    subject = ["-subj", "/CN=tests", "-addext", f"subjectAltName={name}", "-out", certificate]
+    new_key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", key]
+    subprocess.run([find_program("openssl"), "req", "-x509", *new_key, *subject], check=True, capture_output=True)
+    return certificate, key
+
+
 class Postgres:
     def __init__(self, durable=True):
         self.programs = Path(find_program("initdb")).parent

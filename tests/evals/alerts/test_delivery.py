@@ -12,6 +12,7 @@ from evals.alerts.posting import is_public
 from evals.alerts.tasks import check_alerts, deliver
 from tests.conftest import Api
 from tests.evals.review.scored import grade, store, trace
+from tests.support.snippets import snippet
 
 
 def regress(workspace, agent="support"):
@@ -114,3 +115,21 @@ def test_only_an_admin_sets_up_delivery(workspace, receiver):
     editor = Api(workspace, Role.EDITOR)
     assert editor.post("alerts/channels", {"url": receiver.url}).status_code == 403
     assert editor.get("alerts/deliveries").status_code == 403
+
+
+def test_https_needs_a_trusted_certificate_for_the_name(api, https_receiver, monkeypatch):
+    def send_to(url):
+        channel = api.post("alerts/channels", {"url": url}).json()
+        api.post(f"alerts/channels/{channel['id']}/test")
+        return channel["secret"]
+
+    send_to(https_receiver.url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(https_receiver.certificate))
+    send_to(https_receiver.url.replace("localhost", "127.0.0.1"))
+    assert api.get("alerts/deliveries").content.count(b"CERTIFICATE_VERIFY_FAILED") == 2
+
+    secret = send_to(https_receiver.url)
+    ((body, headers),) = https_receiver.received
+    names = {"secret": secret, "body": body, "headers": headers}
+    exec(snippet("alerts.md", "Webhook"), names)
+    assert names["message"]["type"] == "test"

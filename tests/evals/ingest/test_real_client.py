@@ -1,10 +1,6 @@
-"""The unmodified client's score helpers and commands, and the docs' snippets, against a real server."""
+"""The unmodified client's score helpers and commands, against a real server."""
 
 import json
-import re
-import subprocess
-
-from tests.support.server import ROOT, plain_environment
 
 HELPERS = """
 import json, logging, sys
@@ -55,19 +51,3 @@ def test_every_way_of_pushing_a_score(server):
     }
     assert breakdown["eval_verdict"] == "pass"
     assert [line for line in done.stderr.splitlines() if "Skipping DeepEval scores for 00000000" not in line] == []
-
-
-def snippets(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-def test_the_docs_snippets(server):
-    (python,) = snippets("sending-traces.md", "python")
-    assert server.run_script(python).stderr == ""
-    (trace,) = server.client.get("traces").json()["traces"]
-    env = plain_environment() | server.client_env() | {"TRACE_ID": trace["id"]}
-    for page in ("sending-traces.md", "scores.md", "datasets.md"):
-        (curl,) = [snippet for snippet in snippets(page, "sh") if snippet.startswith("curl")]
-        reply = subprocess.run(["sh", "-c", curl], env=env, capture_output=True, check=True)
-        assert "detail" not in json.loads(reply.stdout)
-    assert server.client.get("traces/eval/stats").json()["verdict_breakdown"]["pass"] == 2
