@@ -1,12 +1,13 @@
 """The dataset routes. The pages call these same functions."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 import msgspec
 from django.db import IntegrityError, transaction
-from django.db.models import Prefetch, QuerySet
+from django.db.models import OuterRef, QuerySet
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
@@ -18,6 +19,7 @@ from decimal_web.capacity import about_to_wait
 from decimal_web.errors import Conflict, Invalid, NotFound, TooLarge
 from decimal_web.jobs.tasks import work_on
 from decimal_web.limits import MIB, REQUEST_BYTES
+from decimal_web.storage import workspace_turn
 from decimal_web.text import Name, convert
 from evals.datasets import additions, builds, exports
 from evals.datasets.models import Dataset, DatasetVersion
@@ -54,7 +56,7 @@ class DatasetVersionSummary(Tally, kw_only=True):
     @classmethod
     def of(cls, version: DatasetVersion) -> Self:
         return cls(
-            **version.tally,
+            **({} if version.status == "stopped" else version.tally),
             id=version.uid,
             version_id=version.uid,
             version_number=version.number,
@@ -70,22 +72,20 @@ class DatasetSummary(DatasetRequest, kw_only=True):
     row_count: int
     version_count: int
     current_version_id: UUID | None
-    versions: list[DatasetVersionSummary]
+    versions: Annotated[list[DatasetVersionSummary], msgspec.Meta(description="In a list, only the newest.")]
 
     @classmethod
-    def of(cls, dataset: Dataset) -> Self:
-        versions = [DatasetVersionSummary.of(version) for version in dataset.versions.all()]
-        current = next((version for version in versions if version.status == "ready"), None)
+    def of(cls, dataset: Dataset, versions: Sequence[DatasetVersion], current: DatasetVersion | None) -> Self:
         return cls(
             **dataset.rule,
             id=dataset.uid,
             name=dataset.name,
             dataset_type=dataset.dataset_type,  # type: ignore[arg-type]
             training_target_agent=dataset.rule["agent_name"],
-            row_count=current.row_count if current else 0,
-            version_count=len(versions),
-            current_version_id=current.id if current else None,
-            versions=versions,
+            row_count=current.tally["row_count"] if current else 0,
+            version_count=dataset.version_count,
+            current_version_id=current.uid if current else None,
+            versions=[DatasetVersionSummary.of(version) for version in versions],
         )
 
 
@@ -119,15 +119,30 @@ class DatasetExport(msgspec.Struct):
 
 
 def find_dataset(caller: Caller, dataset_id: str) -> Dataset:
-    return find_by_id(_with_versions(caller), "dataset", dataset_id)
+    return find_by_id(Dataset.objects.filter(workspace_id=caller.workspace_id), "dataset", dataset_id)
+
+
+def versions_of(dataset: Dataset) -> QuerySet[DatasetVersion]:
+    return dataset.versions.select_related("job").order_by("-number")
+
+
+def current_version(dataset: Dataset) -> DatasetVersion | None:
+    return versions_of(dataset).filter(state=DatasetVersion.State.READY).first()
 
 
 @needs(Need.READ)
 def list_datasets(caller: Caller, query: Slice) -> DatasetList:
     """List datasets, newest first."""
-    datasets = _with_versions(caller).order_by("-id")
-    wanted = datasets[query.offset : query.offset + query.limit]
-    return DatasetList([DatasetSummary.of(dataset) for dataset in wanted], datasets.count())
+    datasets = Dataset.objects.filter(workspace_id=caller.workspace_id).order_by("-id")
+    own = DatasetVersion.objects.filter(dataset=OuterRef("id")).order_by("-number").values("id")
+    marked = datasets.annotate(newest=own[:1], current=own.filter(state=DatasetVersion.State.READY)[:1])
+    page = [(each, each.newest, each.current) for each in marked[query.offset : query.offset + query.limit]]
+    found = DatasetVersion.objects.select_related("job").in_bulk({key for _, *keys in page for key in keys if key})
+    summaries = [
+        DatasetSummary.of(dataset, [found[newest]] if newest in found else [], found.get(current))
+        for dataset, newest, current in page
+    ]
+    return DatasetList(summaries, datasets.count())
 
 
 @needs(Need.WRITE)
@@ -142,19 +157,20 @@ def create_dataset(caller: Caller, body: DatasetRequest) -> DatasetSummary:
             )
     except IntegrityError:
         raise Conflict(f"There is a dataset named {body.name!r} already.") from None
-    return DatasetSummary.of(dataset)
+    return DatasetSummary.of(dataset, [], None)
 
 
 @needs(Need.READ)
 def get_dataset(caller: Caller, dataset_id: str) -> DatasetSummary:
     """A dataset and its versions, newest first."""
-    return DatasetSummary.of(find_dataset(caller, dataset_id))
+    dataset = find_dataset(caller, dataset_id)
+    return DatasetSummary.of(dataset, list(versions_of(dataset)), current_version(dataset))
 
 
 @needs(Need.ADMIN)
 def delete_dataset(caller: Caller, dataset_id: str) -> Done:
     """Delete a dataset and all its versions."""
-    with transaction.atomic():
+    with workspace_turn(caller.workspace_id):
         dataset = find_dataset(caller, dataset_id)
         dataset.delete()
         caller.audit("dataset.deleted", dataset.name)
@@ -195,9 +211,7 @@ def upload_cases(request: HttpRequest, caller: Caller, dataset_id: str) -> RowsA
 @needs(Need.WRITE)
 def remove_case(caller: Caller, dataset_id: str, query: AddedCase) -> Done:
     """Leave a case that was added by hand out of later builds."""
-    with transaction.atomic():
-        if not find_dataset(caller, dataset_id).added_rows.filter(case_id=query.case_id).delete()[0]:
-            raise NotFound(f"No case {query.case_id!r} was added to this dataset.")
+    additions.remove_row(find_dataset(caller, dataset_id), query.case_id)
     return Done()
 
 
@@ -205,10 +219,10 @@ def remove_case(caller: Caller, dataset_id: str, query: AddedCase) -> Done:
 def export_version(caller: Caller, dataset_id: str, version_id: UUID, query: DatasetExport) -> StreamingHttpResponse:
     """Download a version, as cases or as chat fine-tuning rows."""
     dataset = find_dataset(caller, dataset_id)
-    version = next((version for version in dataset.versions.all() if version.uid == version_id), None)
+    version = dataset.versions.filter(uid=version_id).first()
     if version is None:
         raise NotFound(f"The dataset has no version {version_id}.")
-    if not version.is_ready:
+    if version.state != DatasetVersion.State.READY:
         raise Conflict(f"Version {version.number} is {version.status}, and cannot be exported.")
     shape: Shape = query.shape or dataset.dataset_type  # type: ignore[assignment]
     parts, content_type = (
@@ -237,7 +251,7 @@ def rows_of(caller: Caller, choice: TraceChoice) -> list[Row]:
 
 def add(dataset: Dataset, rows: list[Row]) -> RowsAdded:
     additions.add_rows(dataset, rows)
-    return RowsAdded(len(rows), None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 2))
+    return RowsAdded(len(rows), None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 0))
 
 
 def _rule_for(dataset: Dataset, request: BuildRequest) -> Rule:
@@ -250,8 +264,3 @@ def _rule_for(dataset: Dataset, request: BuildRequest) -> Rule:
         rule.allowed_verdicts = eval_verdicts + (new.training_verdicts or rule.training_verdicts)
     rule.filters = rule.filters | filters
     return rule
-
-
-def _with_versions(caller: Caller) -> QuerySet[Dataset]:
-    versions = Prefetch("versions", DatasetVersion.objects.select_related("job").order_by("-number"))
-    return Dataset.objects.filter(workspace_id=caller.workspace_id).prefetch_related(versions)

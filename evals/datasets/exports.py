@@ -17,11 +17,17 @@ def has_parquet() -> bool:
     return find_spec("pyarrow") is not None
 
 
+def packed_batches(version: DatasetVersion, size: int = BATCH) -> Iterator[list[bytes]]:
+    for part in version.parts:
+        rows, last = part.order_by("id").values_list("id", "lines"), 0
+        while batch := list(rows.filter(id__gt=last)[:size]):
+            last = batch[-1][0]
+            yield [packed for _, packed in batch]
+
+
 def line_batches(version: DatasetVersion, shape: Shape) -> Iterator[list[bytes]]:
-    rows, last = version.rows.order_by("id").values_list("id", "lines"), 0
-    while batch := list(rows.filter(id__gt=last)[:BATCH]):
-        last = batch[-1][0]
-        yield [line for _, packed in batch if (line := line_of(packed, shape))]
+    for batch in packed_batches(version):
+        yield [line for packed in batch if (line := line_of(packed, shape))]
 
 
 def as_json_lines(version: DatasetVersion, shape: Shape) -> Iterator[bytes]:

@@ -69,7 +69,7 @@ class Tally(msgspec.Struct):
     never_graded: int = 0
     left_out: dict[str, int] = {}
 
-    def take(self, row: Row, trace: Trace | None, seen: set[str]) -> bool:
+    def take(self, row: Row, trace: Trace, seen: set[str]) -> bool:
         """Count the row in, unless its digest has been `seen`."""
         if row.digest in seen:
             self.leave("duplicate")
@@ -77,8 +77,7 @@ class Tally(msgspec.Struct):
         seen.add(row.digest)
         self.row_count += 1
         self.chat_row_count += row.has_chat
-        self.added_by_hand += trace is None
-        self.never_graded += trace is not None and not trace.verdict
+        self.never_graded += not trace.verdict
         return True
 
     def leave(self, cause: str) -> None:

@@ -1,5 +1,6 @@
 """The dataset pages, and the dialog that adds traces to one."""
 
+from itertools import chain, islice
 from typing import Annotated, Any
 
 import msgspec
@@ -13,7 +14,7 @@ from decimal_web.api.replies import Slice
 from decimal_web.errors import Invalid
 from decimal_web.text import Name, as_text, parse_json
 from evals.datasets import api, builds
-from evals.datasets.exports import has_parquet
+from evals.datasets.exports import has_parquet, packed_batches
 from evals.datasets.models import Dataset
 from evals.datasets.rows import Shape, line_of
 from evals.datasets.selection import AnyVerdict, Rule
@@ -23,6 +24,7 @@ from evals.verdicts.terms import TrainingVerdict, Verdict
 from traces.agents.models import Agent
 
 ROWS_SHOWN = 20
+VERSIONS_SHOWN = 50
 
 
 class RuleForm(msgspec.Struct, kw_only=True):
@@ -88,15 +90,16 @@ def create_dataset(caller: Caller, form: DatasetForm) -> HttpResponse:
 @needs(Need.READ)
 def dataset_page(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpResponse:
     dataset = api.find_dataset(caller, dataset_id)
-    current = next((version for version in dataset.versions.all() if version.is_ready), None)
+    versions, current = list(api.versions_of(dataset)[:VERSIONS_SHOWN]), api.current_version(dataset)
+    first_rows = islice(chain.from_iterable(packed_batches(current, ROWS_SHOWN)), ROWS_SHOWN) if current else ()
     context = {
-        "dataset": api.DatasetSummary.of(dataset),
-        "jobs": [version.job for version in dataset.versions.all() if version.status == "building"],
+        "dataset": api.DatasetSummary.of(dataset, versions, current),
+        "jobs": [version.job for version in versions if version.status == "building"],
         "current": current,
         "has_parquet": has_parquet(),
-        "rows": [_shown(row.lines) for row in current.rows.order_by("id")[:ROWS_SHOWN]] if current else [],
-        "added": [_shown(row.lines) | {"id": row.case_id} for row in dataset.added_rows.order_by("-id")[:ROWS_SHOWN]],
-        "added_count": dataset.added_rows.count(),
+        "rows": list(map(_shown, first_rows)),
+        "added": [_shown(row.lines) | {"id": row.case_id} for row in dataset.present_rows.order_by("-id")[:ROWS_SHOWN]],
+        "added_count": dataset.added_cases,
     }
     return render(request, "datasets/dataset.html", context)
 

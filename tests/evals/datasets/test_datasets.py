@@ -1,13 +1,20 @@
 import io
 import json
+import random
 
 import pyarrow.parquet as pq
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test.client import MULTIPART_CONTENT
 
+from decimal_web.jobs.models import Job
+from decimal_web.jobs.tasks import run_jobs
+from evals.datasets import api as datasets
 from evals.datasets import builds
+from evals.datasets.models import AddedRow, Dataset, VersionRow
+from evals.datasets.rows import Row
 from tests.manifests_for_tests import register, run, tool
+from tests.support.effort import effort
 from tests.traces_for_tests import push, recorded_runs, sdk_sample, send, sent_trace
 
 
@@ -172,6 +179,75 @@ def test_a_file_of_cases_is_uploaded(api):
     table = pq.read_table(io.BytesIO(export(api, dataset_id, version, format="parquet")))
     assert table["more"].to_pylist() == ['{"more":"x"}', None]
     assert api.post("datasets", {"name": "good ones"}).status_code == 409
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failed"])
+def test_a_build_that_stops_keeps_no_rows(api, traces, work, ending):
+    dataset_id = create(api, agent_name="support", allowed_verdicts=[])
+    whole = api.post(f"datasets/{dataset_id}/build").json()
+    job_id = datasets.build(Dataset.objects.get(), datasets.BuildRequest(), 0).job_id
+    run_jobs.step()
+    assert VersionRow.objects.count() > whole["row_count"]
+    if ending == "cancelled":
+        api.post(f"jobs/{job_id}/cancel")
+    else:
+        Dataset.objects.get().versions.filter(number=2).update(cursor="unreadable")
+    work()
+
+    assert api.get(f"jobs/{job_id}").json()["state"] == ending
+    found = api.get(f"datasets/{dataset_id}").json()
+    assert [(v["status"], v["row_count"]) for v in found["versions"]] == [("stopped", 0), ("ready", whole["row_count"])]
+    assert VersionRow.objects.count() == len(rows(api, dataset_id, whole)) == found["row_count"]
+    assert api.get("datasets").json()["datasets"] == [found | {"versions": found["versions"][:1]}]
+
+
+def test_a_step_that_was_under_way_when_its_build_was_cancelled_adds_nothing(api, traces):
+    create(api, agent_name="support")
+    job = Job.objects.get(id=datasets.build(Dataset.objects.get(), datasets.BuildRequest(), 0).job_id)
+    api.post(f"jobs/{job.id}/cancel")
+    for _ in range(5):
+        builds.build_step(job)
+    assert not VersionRow.objects.exists()
+
+
+def case(case_id, text):
+    return Row.of({"id": case_id, "input": text}, [{"role": "user", "content": text}] if text < "c" else [])
+
+
+def test_each_version_keeps_what_was_there_through_any_adding_and_removing(api):
+    dataset_id, chance = create(api), random.Random(1)
+    present, built = {}, []
+    for _ in range(80):
+        case_id = str(chance.randrange(6))
+        if chance.random() < 0.25:
+            removed = api.delete(f"datasets/{dataset_id}/cases?case_id={case_id}")
+            assert removed.status_code == (200 if present.pop(case_id, None) else 404)
+        else:
+            present[case_id] = chance.choice("abcde")
+            datasets.additions.add_rows(Dataset.objects.get(), [case(case_id, present[case_id])])
+        if chance.random() < 0.5:
+            version = api.post(f"datasets/{dataset_id}/build").json()
+            built.append((version, sorted(present.values()), export(api, dataset_id, version)))
+    for version, texts, exported in built:
+        assert export(api, dataset_id, version) == exported
+        assert sorted(row["input"] for row in rows(api, dataset_id, version)) == sorted(set(texts))
+        assert version["row_count"] == len(set(texts)) == len(texts) - version["left_out"].get("duplicate", 0)
+        assert version["chat_row_count"] == len(rows(api, dataset_id, version, shape="chat"))
+
+
+def test_an_addition_costs_the_same_however_much_the_dataset_holds(api, signed_in):
+    dataset_id = create(api)
+    dataset, efforts = Dataset.objects.get(), []
+    for size in (60, 300):
+        while dataset.version_count < size:
+            datasets.add(
+                dataset, [case(f"{dataset.version_count}-{n}", f"{dataset.version_count}-{n}") for n in range(5)]
+            )
+        adding = effort(lambda size=size: datasets.add(dataset, [case(str(size), str(size))]))
+        pages = [effort(lambda p=path: signed_in.get(p)) for path in ("/datasets", f"/datasets/{dataset_id}")]
+        efforts.append([adding, *pages])
+    assert all(large < 1.5 * small for small, large in zip(*efforts, strict=True)), efforts
+    assert (AddedRow.objects.count(), VersionRow.objects.count()) == (dataset.added_cases, 0)
 
 
 CLIENT = """
