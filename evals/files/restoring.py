@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from decimal_web.errors import Invalid
 from decimal_web.text import map_text, without_nul
+from evals.ingest.api.feedback import annotated
 from evals.ingest.policy import masked
 from evals.verdicts.models import Annotation, Score
 from evals.verdicts.scorecard import Scorecard
@@ -42,6 +43,7 @@ def restore(workspace_id: int, by_row_id: Mapping[int, ExportedTrace]) -> None:
     for annotation, created_at in dated:
         annotation.created_at = created_at  # Creating it has set the present time.
     Annotation.objects.bulk_update(annotations, ["created_at"], batch_size=200)
+    annotated.send(Annotation, workspace_id=workspace_id, trace_ids={note.trace_id for note in annotations})
 
 
 def _mask(workspace_id: int, exports: list[ExportedTrace]) -> None:

@@ -3,15 +3,19 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
-from django.db import transaction
+from django.dispatch import Signal
 
 from decimal_web.accounts.access import Caller, Need, needs
 from decimal_web.errors import Invalid
 from decimal_web.limits import SCORES_PER_TRACE
+from decimal_web.storage import workspace_turn
 from decimal_web.text import Name
 from evals.ingest.joining import find_sent_trace
 from evals.ingest.policy import masked
 from evals.verdicts.models import Annotation
+
+# Sent with `workspace_id` and `trace_ids`, in the transaction that stores annotations on them.
+annotated = Signal()
 
 LongText = Annotated[str, msgspec.Meta(max_length=100_000)]
 Names = Annotated[list[Name], msgspec.Meta(max_length=100)]
@@ -34,9 +38,10 @@ class Feedback(msgspec.Struct, omit_defaults=True):
 def annotate(caller: Caller, trace_id: str, body: Feedback) -> dict[str, Any]:
     """Store feedback on a trace. It is shown with the trace, and changes no score or verdict."""
     fields = masked(caller.workspace_id, msgspec.to_builtins(body))
-    with transaction.atomic():
+    with workspace_turn(caller.workspace_id):
         trace = find_sent_trace(caller.workspace_id, trace_id)
         if trace.annotations.count() >= SCORES_PER_TRACE:
             raise Invalid(f"The trace has {SCORES_PER_TRACE:,} annotations, which is the limit.")
         annotation = Annotation.objects.create(trace=trace, fields=fields, author=caller.name)
+        annotated.send(Annotation, workspace_id=caller.workspace_id, trace_ids=[trace.id])
     return annotation.as_reply() | {"trace_id": trace.public_id}
