@@ -1,24 +1,31 @@
 """A judge's pass rate, corrected by the random labels that speak for the same version and the same traffic."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
-from django.db.models import Count, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q
 
 from evals.evaluators.checks.shared import counted
 from evals.evaluators.models import Evaluator
 from evals.review.agreement import FEWEST_LABELS, Confusion, Estimate, corrected_rate
-from evals.review.models import Chosen, Label
-from evals.review.sampling import aimed_at, judged_ids, judged_rate, judged_scores, traces_in
+from evals.review.frames import rate_in
+from evals.review.models import Chosen, Frame, Label
+from evals.review.sampling import aimed_at, judged_rate, traces_in
 from evals.review.wording import whole_percent
+from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import Score
 from evals.verdicts.rates import Rate
-from evals.verdicts.terms import State
 
-# A label drawn before the judge had scored this share of the older traces, as during a backfill, is not used.
-LEAST_FRAME = 0.8
+# Once a backfill has added more than this share to a frame's traces, later draws no longer speak for that frame.
+MOST_BACKFILLED = 0.25
+
+
+class Drawn(NamedTuple):
+    trace_id: int
+    judge_passed: bool
+    passed: bool
 
 
 class Correction(msgspec.Struct):
@@ -37,64 +44,49 @@ def correction_of(judge: Evaluator, scope: TraceFilter) -> Correction:
     raw = judged_rate(judge, scope)
     if not raw.total:
         return Correction("This version of the judge has scored nothing here yet.", raw, 0, FEWEST_LABELS)
-    up_to, labels = _usable(judge, scope)
-    covered = _up_to(judge, scope, up_to) if len(labels) >= FEWEST_LABELS else Rate.of(0, 0)
+    frame, labels = _usable(judge, scope)
+    covered = rate_in(frame, judge, scope) if frame and len(labels) >= FEWEST_LABELS else Rate.of(0, 0)
     if covered.rate is None:
         needed = max(1, FEWEST_LABELS - len(labels))
         says = f"Judge says {whole_percent(raw.passed / raw.total)}."
         return Correction(f"{says} Correcting it needs {counted(needed, 'more label')}.", raw, len(labels), needed)
-    estimate = corrected_rate(Confusion.of((bool(label.judge_passed), label.passed) for label in labels), covered.rate)
+    estimate = corrected_rate(Confusion.of((label.judge_passed, label.passed) for label in labels), covered.rate)
     low, high = (whole_percent(end).rstrip("%") for end in (estimate.low, estimate.high))
     sentence = (
         f"Judge says {whole_percent(covered.rate)}. "
         f"Corrected with {len(labels):,} labels: {whole_percent(estimate.rate)} ({low} to {high})."
     )
-    return Correction(sentence, covered, len(labels), 0, estimate, raw.total - covered.total)
+    return Correction(sentence, covered, len(labels), 0, estimate, max(0, raw.total - covered.total))
 
 
-def _usable(judge: Evaluator, scope: TraceFilter) -> tuple[int, list[Label]]:
-    """A row id, and labels that are a uniform sample of the scope's traces up to it."""
-    drawn = Label.objects.filter(
-        Q(drawn_agent=None) | Q(drawn_agent__name=scope.agent_name or ""),
+def _usable(judge: Evaluator, scope: TraceFilter) -> tuple[Frame | None, list[Drawn]]:
+    """A frame, and labels that are a uniform sample of its traces in the scope."""
+    agent_id = figures.agent_id_of(judge.workspace_id, scope.agent_name) if scope.agent_name else None
+    labels = Label.objects.filter(
+        Q(drawn_agent=None) | Q(drawn_agent=agent_id),
         traces_in(judge.workspace_id, scope, OuterRef("trace_id")),
         judge=judge,
         judge_version=judge.version,
         chosen=Chosen.RANDOM,
     )
-    labels = list(drawn.select_related("drawn_agent").defer("note", "judge_reason"))
-    if not labels:
-        return 0, []
-    up_to = _best_bound(labels)
-    least = {
-        agent: LEAST_FRAME * _up_to(judge, TraceFilter(agent_name=agent.name if agent else None), up_to).total
-        for agent in {label.drawn_agent for label in labels}
-    }
-    drawn_across = [label for label in labels if label.trace_id <= up_to <= label.drawn_up_to]
-    return up_to, [label for label in drawn_across if label.drawn_among >= least[label.drawn_agent]]
+    by_frame: dict[int, list[Drawn]] = defaultdict(list)
+    for frame_id, *fields in labels.values_list("frame_id", *Drawn._fields):
+        by_frame[frame_id].append(Drawn(*fields))
+    frames = list(Frame.objects.filter(id__in=by_frame).order_by("id"))
+    unseen = {frame.id: frame.unseen_of(agent_id) for frame in frames}
+    for drawn in by_frame.values():
+        drawn.sort()
 
+    def shares(frame: Frame) -> list[tuple[list[Drawn], int]]:
+        """A later frame holds this one, so its draws that fell within this one are as good as this one's own."""
+        least_unseen = unseen[frame.id] - MOST_BACKFILLED * frame.scored_of(agent_id)
+        later = [by_frame[key] for key, count in unseen.items() if key >= frame.id and count >= least_unseen]
+        return [(drawn, bisect_left(drawn, (frame.up_to + 1,))) for drawn in later]
 
-def _best_bound(labels: Sequence[Label]) -> int:
-    """Traffic grows between draws. An early bound has more labels to use, and a late one covers more traces."""
-    trace_ids, bounds = sorted(label.trace_id for label in labels), sorted(label.drawn_up_to for label in labels)
+    def worth(frame: Frame) -> tuple[int, int, int]:
+        """An early frame has more labels to use, and a late one covers more traces."""
+        usable = sum(count for _, count in shares(frame))
+        return min(usable, FEWEST_LABELS), usable * frame.scored_of(agent_id), frame.id
 
-    def worth(label: Label) -> tuple[int, int, int]:
-        # A label is usable from its own trace up to the bound of its draw.
-        usable = bisect_right(trace_ids, label.drawn_up_to) - bisect_left(bounds, label.drawn_up_to)
-        return min(usable, FEWEST_LABELS), usable * label.drawn_among, label.drawn_up_to
-
-    return max(labels, key=worth).drawn_up_to
-
-
-def _up_to(judge: Evaluator, scope: TraceFilter, trace_id: int) -> Rate:
-    """The judge's rate on the traces up to this one. The rollups know no ids, so the shorter side is counted."""
-    scores, ids = judged_scores(judge, scope), judged_ids(judge)
-    if trace_id - ids.start < ids.stop - trace_id:
-        return _rate_of(scores.filter(trace_id__lte=trace_id))
-    every, newer = judged_rate(judge, scope), _rate_of(scores.filter(trace_id__gt=trace_id))
-    total = max(0, every.total - newer.total)  # Scores may have come between the two queries.
-    return Rate.of(min(total, max(0, every.passed - newer.passed)), total)
-
-
-def _rate_of(scores: QuerySet[Score]) -> Rate:
-    counts = scores.aggregate(total=Count("trace_id"), passed=Count("trace_id", filter=Q(state=State.PASSED)))
-    return Rate.of(counts["passed"], counts["total"])
+    best = max(frames, key=worth, default=None)
+    return best, [label for drawn, count in shares(best) for label in drawn[:count]] if best else []

@@ -1,13 +1,14 @@
 """Reads the failure groups that the score writer keeps: their sizes from the rollups, and their causes from a trace."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from datetime import datetime
 from math import ceil
-from typing import Annotated, Literal, NamedTuple
+from operator import itemgetter
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
-from django.db.models import OuterRef, QuerySet, Sum, Value
+from django.db.models import Min, OuterRef, Q, QuerySet, Sum, Value
 
 from decimal_web.clock import DAY, now_us, to_datetime
 from decimal_web.text import shorten
@@ -20,6 +21,7 @@ from evals.verdicts.scorecard import Scorecard, scorecards
 from traces.models import Trace
 
 EXAMPLES, MOST_STEPS, REASON_LENGTH = 3, 30, 300
+Buckets = list[dict[str, Any]]  # Each has a `group`, a `bucket_us` and its number of `traces`.
 
 
 class Window(msgspec.Struct, kw_only=True):
@@ -59,6 +61,14 @@ class FailureGroup(msgspec.Struct):
     filter: TraceFilter
 
 
+class Stretch(NamedTuple):
+    """Where to look for some of a group's traces."""
+
+    group: int
+    times: Q
+    wanted: int
+
+
 class Member(NamedTuple):
     card: Scorecard
     cause: Cause
@@ -77,11 +87,11 @@ def failure_groups(workspace_id: int, scope: TraceFilter, limit: int) -> list[Fa
     counts = {group: int(size) for group, size in sizes[:limit]}
     if not counts:
         return []
-    since, _ = scope.time_range()
-    in_scope = Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")), start_us__gte=since or 0)
-    examples = _members(counts, in_scope.order_by("-start_us", "-trace_id"), EXAMPLES)
+    buckets = figures.totals_by(rollups.filter(group__in=counts), ("group", "bucket_us"), ["traces"])
+    newest_first = _failures_in(workspace_id, scope).order_by("-start_us", "-trace_id")
+    examples = _members(newest_first, _newest_stretches(buckets, figures.bucket_size(scope) or DAY))
     firsts = first_members(workspace_id, counts, scope.but(days=0, version=None))
-    trends, previous = _trends(rollups.filter(group__in=counts), scope), _previous(workspace_id, scope, counts)
+    trends, previous = _trends(buckets, scope), _previous(workspace_id, scope, counts)
     groups = []
     for group, count in counts.items():
         if first := firsts.get(group):  # It may have been emptied since it was counted.
@@ -107,20 +117,40 @@ def failure_groups(workspace_id: int, scope: TraceFilter, limit: int) -> list[Fa
 
 def first_members(workspace_id: int, groups: Collection[int], scope: TraceFilter) -> dict[int, Member]:
     """The earliest trace of each group that has any."""
-    in_scope = Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")))
-    return {group: found[0] for group, found in _members(groups, in_scope.order_by("start_us", "trace_id"), 1).items()}
+    starts = dict.fromkeys(groups, 0)
+    if scope.rollup_keys():  # A long run of the group's traces may be of another kind or environment.
+        rollups = figures.rollups_in(FailureRollup, workspace_id, scope).filter(group__in=groups, traces__gt=0)
+        starts = dict(rollups.values_list("group").annotate(Min("bucket_us")))
+    stretches = [Stretch(group, Q(start_us__gte=start), 1) for group, start in starts.items()]
+    oldest_first = _failures_in(workspace_id, scope).order_by("start_us", "trace_id")
+    return {group: found[0] for group, found in _members(oldest_first, stretches).items()}
 
 
-def _members(groups: Collection[int], failures: QuerySet[Failure], most: int) -> dict[int, list[Member]]:
-    """The first `most` of `failures` in each group, in three queries for all the groups."""
+def _failures_in(workspace_id: int, scope: TraceFilter) -> QuerySet[Failure]:
+    return Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")))
+
+
+def _newest_stretches(buckets: Buckets, size: int) -> list[Stretch]:
+    """The days or hours that hold each group's examples, so that those between them are never read."""
+    stretches, found = [], Counter[int]()
+    for row in sorted(buckets, key=itemgetter("bucket_us"), reverse=True):
+        group, start = row["group"], row["bucket_us"]
+        if (wanted := min(row["traces"], EXAMPLES - found[group])) > 0:
+            stretches.append(Stretch(group, Q(start_us__gte=start, start_us__lt=start + size), wanted))
+            found[group] += wanted
+    return stretches
+
+
+def _members(failures: QuerySet[Failure], stretches: list[Stretch]) -> dict[int, list[Member]]:
+    """The first of `failures` in each stretch, by group, in three queries for them all."""
     members: dict[int, list[Member]] = defaultdict(list)
-    if not groups:
+    if not stretches:
         return members
     first, *rest = [
-        Trace.objects.filter(id__in=failures.filter(group=group).values("trace_id")[:most])
+        Trace.objects.filter(id__in=failures.filter(times, group=group).values("trace_id")[:wanted])
         .annotate(group=Value(group))
         .values_list("group", "id")
-        for group in groups
+        for group, times, wanted in stretches
     ]
     places = set(first.union(*rest, all=True))
     traces = Trace.objects.filter(id__in={trace_id for _, trace_id in places}).select_related("agent")
@@ -131,8 +161,7 @@ def _members(groups: Collection[int], failures: QuerySet[Failure], most: int) ->
     return members
 
 
-def _trends(rollups: QuerySet[FailureRollup], scope: TraceFilter) -> dict[int, list[int]]:
-    rows = figures.totals_by(rollups, ("group", "bucket_us"), ["traces"])
+def _trends(rows: Buckets, scope: TraceFilter) -> dict[int, list[int]]:
     size, now = figures.bucket_size(scope) or DAY, now_us()
     start = scope.time_range()[0] or min([now, *(row["bucket_us"] for row in rows if row["traces"])]) // size * size
     buckets = (now - start) // size + 1

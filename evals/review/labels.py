@@ -11,6 +11,7 @@ from decimal_web.clock import now_us
 from decimal_web.errors import Conflict, NotFound
 from evals.evaluators.models import Evaluator
 from evals.ingest.api.feedback import LongText
+from evals.review.flags import refresh_flags
 from evals.review.judges import find_judge
 from evals.review.models import Asked, Chosen, Handout, Label
 from evals.verdicts.models import Annotation, Score
@@ -19,7 +20,7 @@ from evals.verdicts.writer import changing
 from traces.models import Trace
 
 JudgeId = Annotated[str, msgspec.Meta(max_length=36, description="A judge's id. Without one: the whole trace.")]
-_HOW_CHOSEN = ("chosen", "drawn_agent_id", "drawn_up_to", "drawn_among")
+_HOW_CHOSEN = ("chosen", "drawn_agent_id", "frame_id")
 
 
 class LabelDetails(msgspec.Struct, kw_only=True):
@@ -65,6 +66,8 @@ def give_label(caller: Caller, trace: Trace, new: NewLabel) -> Label:
         if handout:
             handout.label, handout.answered_us = label, now_us()
             handout.save()
+        if not judge:
+            changes.afterwards(lambda: refresh_flags(caller.workspace_id, [trace.id]))
     return label
 
 
@@ -77,6 +80,7 @@ def clear_label(caller: Caller, trace: Trace, judge: Evaluator | None, judge_ver
             if card.trace.label:
                 card.trace.label = ""
                 caller.audit("label.cleared", f"trace {trace.public_id}")
+                changes.afterwards(lambda: refresh_flags(caller.workspace_id, [trace.id]))
 
 
 def labels_on(trace: Trace) -> QuerySet[Label]:

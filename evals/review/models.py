@@ -4,7 +4,7 @@ from django.db.models import Q
 from decimal_web.accounts.models import Workspace
 from decimal_web.jobs.models import Job
 from evals.evaluators.models import Evaluator
-from evals.verdicts.models import Annotation
+from evals.verdicts.models import ROLLUP_KEY, Annotation, Rollup
 from traces.agents.models import Agent
 from traces.models import Trace
 
@@ -17,6 +17,56 @@ class Chosen(models.TextChoices):
     FLAGGED = "flagged", "Flagged"
     RANDOM = "random", "Random sample"
     MANUAL = "manual", "Picked by hand"
+
+
+class Flag(models.Model):
+    """A trace that has no label, and an annotation that asks for a look at it."""
+
+    trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    agent = models.ForeignKey(
+        Agent, models.CASCADE, null=True, related_name="+", db_index=False, help_text="Null while it is running."
+    )
+    place = models.BigIntegerField(help_text="The id of its newest such annotation.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "place"], name="flag_in_order"),
+            models.Index(fields=["agent", "place"], name="flag_by_agent"),
+        ]
+
+
+class Frame(models.Model):
+    """The traffic that a judge's version had scored at one moment. Random traces are drawn from it."""
+
+    judge = models.ForeignKey(Evaluator, models.CASCADE, related_name="+")
+    judge_version = models.IntegerField()
+    made_us = models.BigIntegerField()
+    up_to = models.BigIntegerField(help_text="No trace in it has a higher row id.")
+    scored = models.JSONField(help_text="By agent id, how many traces it holds.")
+    unseen = models.JSONField(help_text="By agent id, how many others the judge might still score.")
+
+    def scored_of(self, agent_id: int | None) -> int:
+        return _of_agent(self.scored, agent_id)
+
+    def unseen_of(self, agent_id: int | None) -> int:
+        return _of_agent(self.unseen, agent_id)
+
+
+def _of_agent(counts: dict[str, int], agent_id: int | None) -> int:
+    return sum(counts.values()) if agent_id is None else counts.get(str(agent_id), 0)
+
+
+class FrameRollup(Rollup):
+    """The judge's results in its rollups, as they were when the frame was made."""
+
+    pk = models.CompositePrimaryKey("frame_id", *ROLLUP_KEY)
+    frame = models.ForeignKey(Frame, models.CASCADE, related_name="rollups", db_index=False)
+    passed = models.BigIntegerField()
+    failed = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["agent", "frame"], name="framerollup_by_agent")]
 
 
 class Asked(models.Model):
@@ -33,8 +83,7 @@ class Asked(models.Model):
 
     # The traffic that a random trace was drawn from.
     drawn_agent = models.ForeignKey(Agent, models.CASCADE, null=True, related_name="+", help_text="Null: every agent.")
-    drawn_up_to = models.BigIntegerField(default=0, help_text="The row id of the newest trace that could be drawn.")
-    drawn_among = models.BigIntegerField(default=0)
+    frame = models.ForeignKey(Frame, models.CASCADE, null=True, related_name="+")
 
     class Meta:
         abstract = True

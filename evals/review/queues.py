@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, Q, QuerySet
 
 from decimal_web.accounts.access import Caller
 from decimal_web.clock import DAY, MINUTE, now_us
@@ -13,23 +13,20 @@ from decimal_web.storage import workspace_turn
 from decimal_web.text import Name
 from evals.evaluators.judges.prompts import question_of
 from evals.review import sampling
+from evals.review.frames import frame_for
 from evals.review.judges import find_judge
 from evals.review.labels import JudgeId, clear_label
-from evals.review.models import Chosen, Handout, Label
+from evals.review.models import Chosen, Flag, Handout, Label
 from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import Count, TraceList
-from evals.verdicts.models import Annotation, TraceRollup
+from evals.verdicts.models import TraceRollup
 from traces.agents.lookup import find_agent
 from traces.models import Trace
-from traces.record import OPEN_STATUSES
 
 HELD_FOR = 30 * MINUTE
 REMEMBERED_FOR = DAY
 MOST_FLAGS_COUNTED = 1000
-_FLAG = Q(fields__label="thumbs_down") | Q(fields__label="needs_correction") | Q(fields__flagged_for_review=True)
-# SQLite searches the text of JSON ten times as fast as it parses it, and most annotations are no flag.
-_MAY_FLAG = Q(fields__icontains="_down") | Q(fields__icontains="_correction") | Q(fields__icontains="_for_review")
 
 
 class QueueChoice(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -123,9 +120,11 @@ class Queue:
         handout.drawn_agent = self.agent
         if self.judge:
             taken.update(Label.objects.filter(**self._asked).values_list("trace_id", flat=True))
-            if drawn := sampling.draw(self.judge, self.scope.agent_name, taken):
-                handout.trace_id, handout.drawn_up_to, handout.drawn_among = drawn
-                return handout
+            for exact in (False, True):  # A frame that is a little behind may have nothing left.
+                frame = handout.frame = frame_for(self.judge, self.scope.agent_name, exact=exact)
+                if frame and (trace_id := sampling.draw(self.judge, frame, self.agent, taken)):
+                    handout.trace_id = trace_id
+                    return handout
         elif trace_id := self._newest_waiting(taken):
             handout.trace_id = trace_id
             return handout
@@ -134,7 +133,7 @@ class Queue:
     def _newest_waiting(self, taken: set[int]) -> int | None:
         if self.name == Chosen.FLAGGED:
             flags = _flags(self.workspace_id, self.scope).exclude(trace_id__in=taken)
-            return flags.order_by("-id").values_list("trace_id", flat=True).first()
+            return flags.values_list("trace_id", flat=True).first()
         wanted = self.scope.but(verdict="review") if self.name == Chosen.REVIEW else self.scope.but(marked="disputed")
         traces = TraceList(self.workspace_id, wanted).page(len(taken) + 1).traces
         return next((trace.id for trace in traces if trace.id not in taken), None)
@@ -142,14 +141,14 @@ class Queue:
 
 def queue_sizes(workspace_id: int, scope: TraceFilter) -> dict[str, Count]:
     sums = figures.totals(figures.rollups_in(TraceRollup, workspace_id, scope), ("review", "disputed"))
-    # The plus keeps the planner from reading the table in the scattered order of the index on traces.
-    traces = _flags(workspace_id, scope).values(flagged=F("trace_id") + 0).distinct()
-    flagged = traces[: MOST_FLAGS_COUNTED + 1].count()
+    flagged = _flags(workspace_id, scope)[: MOST_FLAGS_COUNTED + 1].count()
     sizes = {name: Count(number) for name, number in sums.items()}
     return sizes | {"flagged": Count(min(flagged, MOST_FLAGS_COUNTED), flagged <= MOST_FLAGS_COUNTED)}
 
 
-def _flags(workspace_id: int, scope: TraceFilter) -> QuerySet[Annotation]:
-    """Annotations that ask for a look at a trace that has ended and has no label."""
-    waiting = sampling.traces_in(workspace_id, scope, OuterRef("trace_id"), Q(label="") & ~Q(status__in=OPEN_STATUSES))
-    return Annotation.objects.filter(_MAY_FLAG, _FLAG, waiting)
+def _flags(workspace_id: int, scope: TraceFilter) -> QuerySet[Flag]:
+    if scope.agent_name:
+        flags = Flag.objects.filter(agent_id=figures.agent_id_of(workspace_id, scope.agent_name))
+    else:
+        flags = Flag.objects.filter(workspace_id=workspace_id).exclude(agent=None)
+    return flags.order_by("-place")

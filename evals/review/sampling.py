@@ -2,26 +2,23 @@
 
 import random
 from collections.abc import Set
-from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
+from decimal_web import storage
+from decimal_web.clock import DAY
 from evals.evaluators.models import Evaluator
+from evals.review.models import Frame
 from evals.verdicts import figures
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import CheckRollup, Score, TraceRollup
+from evals.verdicts.models import CheckRollup, Score
 from evals.verdicts.rates import Rate
 from evals.verdicts.terms import LLM_JUDGE, SCORED
+from traces.agents.models import Agent
 from traces.models import Trace
 
-MOST_LISTED = 5000
 GUESSES, ROUNDS = 500, 8
-
-
-class Draw(NamedTuple):
-    trace_id: int
-    up_to: int
-    among: int
 
 
 def aimed_at(judge: Evaluator, scope: TraceFilter) -> TraceFilter:
@@ -29,23 +26,23 @@ def aimed_at(judge: Evaluator, scope: TraceFilter) -> TraceFilter:
     return scope.but(agent_name=judge.agent_name or scope.agent_name)
 
 
-def judged_rate(judge: Evaluator, scope: TraceFilter) -> Rate:
+def judged_rollups(judge: Evaluator, scope: TraceFilter) -> QuerySet[CheckRollup]:
     rollups = figures.rollups_in(CheckRollup, judge.workspace_id, aimed_at(judge, scope))
-    mine = rollups.filter(name=judge.name, source=LLM_JUDGE, evaluator_version=judge.version)
-    sums = figures.totals(mine, ("passed", "failed"))
+    return rollups.filter(name=judge.name, source=LLM_JUDGE, evaluator_version=judge.version)
+
+
+def judged_rate(judge: Evaluator, scope: TraceFilter) -> Rate:
+    sums = figures.totals(judged_rollups(judge, scope), ("passed", "failed"))
     return Rate.of(sums["passed"], sums["passed"] + sums["failed"])
 
 
-def traces_in(workspace_id: int, scope: TraceFilter, trace_id: OuterRef, *also: Q) -> Exists:
-    """Whether that trace is in the scope. As a subquery, so that the planner never starts from the traces."""
+def traces_in(workspace_id: int, scope: TraceFilter, trace_id: OuterRef) -> IsNull:
+    """Whether that trace is in the scope. Not by EXISTS, which PostgreSQL may turn round to start from the traces."""
     since, until = scope.time_range()
     conditions = {"agent__name": scope.agent_name, "start_us__gte": since, "start_us__lt": until}
     given = {name: value for name, value in conditions.items() if value is not None}
-    return Exists(Trace.objects.filter(scope.rollup_keys(), *also, id=trace_id, workspace_id=workspace_id, **given))
-
-
-def judged_scores(judge: Evaluator, scope: TraceFilter) -> QuerySet[Score]:
-    return _namesakes(judge).filter(traces_in(judge.workspace_id, aimed_at(judge, scope), OuterRef("trace_id")))
+    trace = Trace.objects.filter(scope.rollup_keys(), id=trace_id, workspace_id=workspace_id, **given)
+    return IsNull(Subquery(trace.values("id")), False)
 
 
 def judged_ids(judge: Evaluator) -> range:
@@ -55,17 +52,12 @@ def judged_ids(judge: Evaluator) -> range:
     return range(first, last + 1) if first and last else range(0)
 
 
-def draw(judge: Evaluator, agent_name: str | None, taken: Set[int]) -> Draw | None:
-    """Every scored trace that is not `taken` is equally likely."""
-    scope = aimed_at(judge, TraceFilter(agent_name=agent_name))
-    ids = judged_ids(judge)
-    if not ids:
-        return None
-    found = _of_small_agent(judge, scope)
-    if found is None:
-        found = _by_guessing(judged_scores(judge, scope), ids, taken)
-    free = sorted(found - taken)
-    return Draw(random.choice(free), max(ids[-1], *free), judged_rate(judge, scope).total) if free else None
+def draw(judge: Evaluator, frame: Frame, agent: Agent | None, taken: Set[int]) -> int | None:
+    """Each of the frame's traces that is not `taken` is equally likely."""
+    ids = range(judged_ids(judge).start, frame.up_to + 1)
+    hits_a_round = GUESSES * frame.scored_of(agent.id if agent else None) / max(1, len(ids))
+    guessed = _by_guessing(judge, agent, ids, taken) if len(ids) > GUESSES and hits_a_round >= 0.5 else None
+    return guessed or _by_days(judge, frame, agent, taken)
 
 
 def _namesakes(judge: Evaluator) -> QuerySet[Score]:
@@ -73,19 +65,29 @@ def _namesakes(judge: Evaluator) -> QuerySet[Score]:
     return Score.objects.filter(source=LLM_JUDGE, name=judge.name, evaluator_version=judge.version, state__in=SCORED)
 
 
-def _of_small_agent(judge: Evaluator, scope: TraceFilter) -> set[int] | None:
-    """Guessing would seldom hit its traces, and they are quick to list."""
-    rollups = figures.rollups_in(TraceRollup, judge.workspace_id, scope)
-    if not scope.agent_name or figures.totals(rollups, ["traces"])["traces"] > MOST_LISTED:
-        return None
-    traces = Trace.objects.filter(agent_id=figures.agent_id_of(judge.workspace_id, scope.agent_name))
-    return set(traces.filter(Exists(_namesakes(judge).filter(trace_id=OuterRef("id")))).values_list("id", flat=True))
-
-
-def _by_guessing(scores: QuerySet[Score], ids: range, taken: Set[int]) -> set[int]:
+def _by_guessing(judge: Evaluator, agent: Agent | None, ids: range, taken: Set[int]) -> int | None:
     """Rejection sampling: a guess that misses is dropped. Taking the next id would favour traces after gaps."""
-    for _ in range(ROUNDS if len(ids) > GUESSES else 0):
-        guesses = random.sample(ids, GUESSES)
-        if hits := set(scores.filter(trace_id__in=guesses).values_list("trace_id", flat=True)) - taken:
-            return hits
-    return set(scores.values_list("trace_id", flat=True))
+    for _ in range(ROUNDS):
+        guesses = set(random.sample(ids, GUESSES)) - taken
+        traces = storage.select_in(Trace, ("id", "agent_id"), judge.workspace_id, "id", guesses)
+        own = [trace_id for trace_id, agent_id in traces if agent is None or agent_id == agent.id]
+        if hits := sorted(_namesakes(judge).filter(trace_id__in=own).values_list("trace_id", flat=True)):
+            return random.choice(hits)
+    return None
+
+
+def _by_days(judge: Evaluator, frame: Frame, agent: Agent | None, taken: Set[int]) -> int | None:
+    """Where guesses miss: pick a day of one agent, by how many scored traces it has, and list those."""
+    days = frame.rollups.filter(Q(agent=agent) if agent else Q(), hourly__in=[False])
+    rows = figures.totals_by(days, ("agent_id", "bucket_us"), ("passed", "failed"))
+    weights = {(row["agent_id"], row["bucket_us"]): row["passed"] + row["failed"] for row in rows}
+    scored = Trace.objects.filter(Exists(_namesakes(judge).filter(trace_id=OuterRef("id"))))
+    while any(weights.values()):
+        ((agent_id, day),) = random.choices(list(weights), list(weights.values()))
+        found = scored.filter(agent_id=agent_id, start_us__gte=day, start_us__lt=day + DAY).values_list("id", flat=True)
+        free = sorted(trace_id for trace_id in found if trace_id <= frame.up_to and trace_id not in taken)
+        # The weight counted those that are taken or deleted too. Landing on one of them is a miss.
+        if random.randrange(weights[agent_id, day]) < len(free):
+            return random.choice(free)
+        weights[agent_id, day] = len(free)
+    return None

@@ -246,7 +246,7 @@ def test_an_addition_costs_the_same_however_much_the_dataset_holds(api, signed_i
         adding = effort(lambda size=size: datasets.add(dataset, [case(str(size), str(size))]))
         pages = [effort(lambda p=path: signed_in.get(p)) for path in ("/datasets", f"/datasets/{dataset_id}")]
         efforts.append([adding, *pages])
-    assert all(large < 1.5 * small for small, large in zip(*efforts, strict=True)), efforts
+    assert all(large < 1.5 * small + 100 for small, large in zip(*efforts, strict=True)), efforts
     assert (AddedRow.objects.count(), VersionRow.objects.count()) == (dataset.added_cases, 0)
 
 

@@ -40,10 +40,13 @@ def add_judge(caller, agent_name="support"):
 
 def judged(workspace, judge, answers, **fields):
     """A trace for each answer, scored so by the judge's present version."""
-    rows = store(workspace, [trace(**fields) for _ in answers])
+    return score(workspace, judge, store(workspace, [trace(**fields) for _ in answers]), answers)
+
+
+def score(workspace, judge, rows, answers):
     with changing(workspace.id, [row.id for row in rows]) as changes:
         for row, passed in zip(rows, answers, strict=True):
-            score = Score(name=judge.name, source=LLM_JUDGE, area=judge.area, evaluator_version=judge.version)
-            score.state, score.score, score.reason = "passed" if passed else "failed", float(passed), "So it reads."
-            changes.get(row.id).put(score)
+            given = Score(name=judge.name, source=LLM_JUDGE, area=judge.area, evaluator_version=judge.version)
+            given.state, given.score, given.reason = "passed" if passed else "failed", float(passed), "So it reads."
+            changes.get(row.id).put(given)
     return rows

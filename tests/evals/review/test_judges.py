@@ -2,9 +2,10 @@ import pytest
 
 from decimal_web.clock import DAY
 from evals.review.labels import NewLabel, give_label
+from evals.review.models import Label
 from evals.review.queues import Queue, QueueChoice
 from evals.verdicts.models import Score
-from tests.evals.review.scored import add_judge, judged
+from tests.evals.review.scored import add_judge, judged, score, store, trace
 from tests.judge_server import answer, judge  # noqa: F401
 
 
@@ -42,6 +43,39 @@ def test_a_judge_is_measured_and_its_rate_corrected_until_it_is_edited(api, work
     api.patch(f"evaluators/{relevance.public_id}", {"prompt_template": "Is {output} on the subject?"})
     edited = report(api, relevance)
     assert (edited["trust"], edited["labels"], edited["correction"]["corrected"]) == ("stale", 0, None)
+
+
+def test_labels_from_several_sittings_add_up_while_traffic_grows(api, workspace, caller, relevance):
+    first = judged(workspace, relevance, [True] * 45 + [False] * 15)
+    label_sample(caller, relevance, 20)
+    judged(workspace, relevance, [False] * 5)
+    label_sample(caller, relevance, 20)
+    found = report(api, relevance)["correction"]
+    assert (found["judge_rate"]["passed"], found["judge_rate"]["total"], found["newer_traces"]) == (45, 60, 5)
+    assert found["labels"] == Label.objects.filter(trace__in=first).count() >= 35
+
+
+def test_labels_drawn_before_a_backfill_are_not_mixed_with_those_after(api, workspace, caller, relevance):
+    older = store(workspace, [trace() for _ in range(60)])
+    judged(workspace, relevance, [True] * 30)
+    label_sample(caller, relevance, 20)
+    score(workspace, relevance, older, [False] * 60)
+    label_sample(caller, relevance, 25)
+    assert report(api, relevance)["correction"]["labels_needed"] == 5
+    label_sample(caller, relevance, 5)
+    found = report(api, relevance)["correction"]
+    assert (found["labels"], found["judge_rate"]["passed"], found["judge_rate"]["total"]) == (30, 30, 90)
+
+
+def test_deleted_traces_leave_the_corrected_rate(api, workspace, caller, relevance):
+    expired = judged(workspace, relevance, [False] * 10, ago=9 * DAY)
+    judged(workspace, relevance, [True] * 30)
+    label_sample(caller, relevance, 40)
+    for row in expired:
+        api.delete(f"traces/{row.public_id}")
+    judged(workspace, relevance, [False] * 4)
+    found = report(api, relevance)["correction"]
+    assert (found["judge_rate"]["rate"], found["labels"], found["newer_traces"]) == (1, 30, 4)
 
 
 def test_labels_picked_by_hand_measure_a_judge_but_correct_nothing(api, workspace, caller, relevance):

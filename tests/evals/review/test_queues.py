@@ -6,8 +6,9 @@ from scipy.stats import chisquare
 
 from decimal_web.accounts.access import Caller
 from decimal_web.accounts.models import Role, Workspace
-from decimal_web.clock import HOUR
+from decimal_web.clock import DAY, HOUR
 from evals.review import sampling
+from evals.review.frames import frame_for
 from evals.review.models import Handout
 from evals.review.queues import Queue, QueueChoice
 from evals.verdicts.models import Annotation
@@ -88,6 +89,36 @@ def test_what_flags_a_trace(api, workspace):
     assert api.get("review").json()["flagged"] == len(flags)
 
 
+def test_a_flag_waits_for_its_trace_to_end_and_returns_when_the_label_goes(api, workspace, work):
+    running = trace(status="running", agent="not known yet")
+    (row,) = store(workspace, [running])
+    api.post(f"traces/{row.public_id}/annotations", {"label": "thumbs_down"})
+    work()
+    assert take(api, queue="flagged") is None
+    running.status, running.agent = "success", "support"
+    store(workspace, [running])
+    work()
+    assert take(api, queue="flagged", agent_name="support") == row.public_id
+    label(api, row.public_id, "fail")
+    api.post(f"traces/{row.public_id}/annotations", {"label": "thumbs_down"})
+    assert api.get("review").json()["flagged"] == 0
+    api.delete(f"traces/{row.public_id}/label")
+    assert api.get("review").json()["flagged"] == 1
+    api.delete(f"traces/{row.public_id}")
+    assert api.get("review").json()["flagged"] == 0
+
+
+def test_the_sample_reaches_the_newest_trace_once_the_others_are_labelled(api, workspace, caller):
+    judge = add_judge(caller)
+    rows = judged(workspace, judge, [True] * 60)
+    choice = {"queue": "random", "judge_id": judge.public_id}
+    take(api, **choice)
+    (newest,) = judged(workspace, judge, [True])
+    for row in rows:
+        label(api, row.public_id, "pass", judge_id=judge.public_id)
+    assert take(api, **choice) == newest.public_id
+
+
 def test_a_label_on_a_judges_question_moves_no_verdict(api, workspace, caller):
     judge = add_judge(caller)
     (row,) = judged(workspace, judge, [True])
@@ -100,17 +131,22 @@ def test_a_label_on_a_judges_question_moves_no_verdict(api, workspace, caller):
     assert take(api, queue="random", judge_id=judge.public_id) is None
 
 
+@pytest.mark.parametrize("rounds", [sampling.ROUNDS, 0], ids=["by guessing", "by days"])
 @pytest.mark.parametrize("agent_name", ["support", None])
-def test_the_sample_is_uniform_over_the_versions_traffic_despite_gaps(workspace, caller, api, agent_name):
+def test_the_sample_is_uniform_over_the_versions_traffic_despite_gaps(
+    workspace, caller, api, monkeypatch, agent_name, rounds
+):
+    monkeypatch.setattr(sampling, "ROUNDS", rounds)
     judge = add_judge(caller, agent_name)
     judged(workspace, judge, [True] * 3)
     api.patch(f"evaluators/{judge.public_id}", {"threshold": 0.7})
     judge.refresh_from_db()
-    rows = judged(workspace, judge, [True, False] * 2)
+    rows = judged(workspace, judge, [True, False], ago=3 * DAY) + judged(workspace, judge, [True, False])
     store(workspace, [trace(agent="other") for _ in range(520)])
     rows += judged(workspace, judge, [True, False])
     random.seed(1)
-    drawn = Counter(sampling.draw(judge, None, {rows[0].id}).trace_id for _ in range(100))
+    frame = frame_for(judge, agent_name)
+    drawn = Counter(sampling.draw(judge, frame, judge.agent, {rows[0].id}) for _ in range(100))
     assert set(drawn) == {row.id for row in rows[1:]}
     assert chisquare(list(drawn.values())).pvalue > 0.01
 
