@@ -4,8 +4,11 @@ The rollups know when a trace began, but not whether it had been scored by then.
 """
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db import connection
+from django.db.models import Exists, OuterRef, QuerySet, Sum, Value
 
 from decimal_web import storage
 from decimal_web.clock import HOUR, now_us
@@ -57,24 +60,34 @@ def _has_newer(judge: Evaluator, agent_name: str | None, frame: Frame) -> bool:
 
 
 def _new_frame(judge: Evaluator) -> Frame:
-    owner = {"agent_id": judge.agent_id} if judge.agent_id else {"workspace_id": judge.workspace_id}
-    own = CheckRollup.objects.filter(name=judge.name, source=LLM_JUDGE, evaluator_version=judge.version, **owner)
     with storage.workspace_turn(judge.workspace_id):  # So that the copy and its newest trace are of one moment.
-        rows = figures.totals_by(own, ROLLUP_KEY, _SEEN)
-        days = TraceRollup.objects.filter(hourly__in=[False], **owner)
-        unseen = Counter({str(r["agent_id"]): r["traces"] for r in figures.totals_by(days, ["agent_id"], ["traces"])})
-        scored = Counter[str]()
-        for row in rows:
-            if not row["hourly"]:
-                scored[str(row["agent_id"])] += row["passed"] + row["failed"]
-                unseen[str(row["agent_id"])] -= sum(row[state] for state in _SEEN)
         _delete_unused(judge)
+        checks = figures.known_checks(judge.workspace_id, judge.agent_name).filter(name=judge.name, source=LLM_JUDGE)
+        agent_ids = set(checks.values_list("agent_id", flat=True))
+        own = CheckRollup.objects.filter(
+            agent_id__in=agent_ids, name=judge.name, source=LLM_JUDGE, evaluator_version=judge.version
+        )
+        days = figures.rollups_in(TraceRollup, judge.workspace_id, TraceFilter(agent_name=judge.agent_name))
+        unseen, scored = _by_agent(days, ["traces"]), _by_agent(own.filter(hourly=False), _RESULTS)
+        unseen.subtract(_by_agent(own.filter(hourly=False), _SEEN))
         fields = {"up_to": judged_ids(judge).stop - 1, "made_us": now_us(), "scored": scored, "unseen": unseen}
         frame = Frame.objects.create(judge=judge, judge_version=judge.version, **fields)
-        columns = (*ROLLUP_KEY, *_RESULTS)
-        copy = [(frame.id, *map(row.get, columns)) for row in rows if row["passed"] or row["failed"]]
-        storage.insert(FrameRollup, ("frame_id", *columns), copy)
+        _copy(own, frame)
     return frame
+
+
+def _by_agent(rollups: QuerySet[Any], columns: Sequence[str]) -> Counter[str]:
+    rows = figures.totals_by(rollups, ["agent_id"], columns)
+    return Counter({str(row["agent_id"]): figures.add_up(row, columns) for row in rows})
+
+
+def _copy(rollups: QuerySet[CheckRollup], frame: Frame) -> None:
+    """Within the database, because there is a row for each agent and day."""
+    rows = rollups.values_list(*ROLLUP_KEY).annotate(*map(Sum, _RESULTS), frame=Value(frame.id))
+    select, parameters = rows.query.sql_with_params()
+    columns = ", ".join((*ROLLUP_KEY, *_RESULTS, "frame_id"))
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {FrameRollup._meta.db_table} ({columns}) {select}", parameters)
 
 
 def _delete_unused(judge: Evaluator) -> None:

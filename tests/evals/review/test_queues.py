@@ -2,6 +2,8 @@ import random
 from collections import Counter
 
 import pytest
+from django.core.files.base import ContentFile
+from django.test.client import MULTIPART_CONTENT
 from scipy.stats import chisquare
 
 from decimal_web.accounts.access import Caller
@@ -106,6 +108,18 @@ def test_a_flag_waits_for_its_trace_to_end_and_returns_when_the_label_goes(api, 
     assert api.get("review").json()["flagged"] == 1
     api.delete(f"traces/{row.public_id}")
     assert api.get("review").json()["flagged"] == 0
+
+
+def test_flags_come_along_in_an_export(api, workspace):
+    flagged, labelled = store(workspace, [trace(), trace()])
+    for row in (flagged, labelled):
+        api.post(f"traces/{row.public_id}/annotations", {"flagged_for_review": True})
+    label(api, labelled.public_id, "pass")
+    other = Api(Workspace.objects.create(name="Other", slug="other"))
+    other.post(
+        "traces/import", {"file": ContentFile(api.get("traces/export").getvalue(), "all.jsonl")}, MULTIPART_CONTENT
+    )
+    assert (other.get("review").json()["flagged"], take(other, queue="flagged")) == (1, flagged.public_id)
 
 
 def test_the_sample_reaches_the_newest_trace_once_the_others_are_labelled(api, workspace, caller):
