@@ -22,7 +22,7 @@ def packed_batches(version: DatasetVersion, size: int = BATCH) -> Iterator[list[
         rows, last = part.order_by("id").values_list("id", "lines"), 0
         while batch := list(rows.filter(id__gt=last)[:size]):
             last = batch[-1][0]
-            yield [packed for _, packed in batch]
+            yield [bytes(packed) for _, packed in batch]
 
 
 def line_batches(version: DatasetVersion, shape: Shape) -> Iterator[list[bytes]]:

@@ -1,6 +1,7 @@
 """Lets a run take a client's trace into the trace of its case, which then answers to both ids."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from django.dispatch import Signal
 
@@ -20,7 +21,7 @@ def store_or_join(workspace_id: int, traces: Sequence[record.Trace]) -> dict[str
     taken: dict[str, Stored] = {}
     if children := [trace for trace in traces if trace.parent_id and trace.is_evaluation]:
         for _, joined in evaluation_children_arrived.send(None, workspace_id=workspace_id, traces=children):
-            taken |= joined
+            taken |= cast(dict[str, Stored], joined)
     return taken | store_traces(workspace_id, [trace for trace in traces if trace.id not in taken])
 
 

@@ -23,6 +23,7 @@ from evals.verdicts.terms import LLM_JUDGE
 
 # A frame serves further draws for this long, unless the number of scored traces moves by more than this share.
 SERVES_FOR, MOST_DRIFT = HOUR, 0.02
+SPARED = 3
 _RESULTS = ("passed", "failed")
 _SEEN = (*_RESULTS, "not_applicable", "filtered_out", "sampled_out")
 
@@ -83,14 +84,15 @@ def _by_agent(rollups: QuerySet[Any], columns: Sequence[str]) -> Counter[str]:
 
 def _copy(rollups: QuerySet[CheckRollup], frame: Frame) -> None:
     """Within the database, because there is a row for each agent and day."""
-    rows = rollups.values_list(*ROLLUP_KEY).annotate(*map(Sum, _RESULTS), frame=Value(frame.id))
+    rows = rollups.values_list(*ROLLUP_KEY).annotate(Sum("passed"), Sum("failed"), frame=Value(frame.id))
     select, parameters = rows.query.sql_with_params()
-    columns = ", ".join((*ROLLUP_KEY, *_RESULTS, "frame_id"))
+    columns = ", ".join((*ROLLUP_KEY, "passed", "failed", "frame_id"))
     with connection.cursor() as cursor:
         cursor.execute(f"INSERT INTO {FrameRollup._meta.db_table} ({columns}) {select}", parameters)
 
 
 def _delete_unused(judge: Evaluator) -> None:
-    """Only old ones: a trace that has just been drawn from a newer one may be about to be handed out."""
+    """The newest few stay: a trace that has just been drawn from one may be about to be handed out."""
     used = Exists(Label.objects.filter(frame=OuterRef("id"))) | Exists(Handout.objects.filter(frame=OuterRef("id")))
-    Frame.objects.filter(~used, judge=judge, made_us__lt=now_us() - 2 * SERVES_FOR).delete()
+    older = Frame.objects.filter(judge=judge).order_by("-id").values("id")[SPARED:]
+    Frame.objects.filter(~used, id__in=older).delete()

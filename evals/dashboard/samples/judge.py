@@ -11,6 +11,7 @@ from evals.evaluators.lifecycle import add_evaluator
 from evals.evaluators.models import Evaluator
 from evals.evaluators.outcomes import Result
 from evals.evaluators.results import put_result
+from evals.review.frames import frame_for
 from evals.review.labels import NewLabel, give_label
 from evals.review.models import Chosen, Handout
 from evals.verdicts.terms import Area
@@ -46,7 +47,7 @@ def add_judge(caller: Caller, end_us: int) -> None:
             for card in changes:
                 put_result(card, judge, _judgement(card.trace.uid, mishaps[card.trace.uid]))
         drawn = Random("labels").sample(sorted(ids), min(LABELS, len(ids)))
-        frame = {"drawn_agent": judge.agent, "drawn_up_to": max(ids.values(), default=0), "drawn_among": len(ids)}
+        frame: dict[str, object] = {"drawn_agent": judge.agent, "frame": frame_for(judge, judge.agent_name)}
         for trace in Trace.objects.filter(id__in=[ids[uid] for uid in drawn]):
             _label(caller, judge, trace, FAULTS.get(mishaps[trace.uid]), frame)
 
