@@ -4,15 +4,15 @@ from importlib import import_module
 
 from django.urls import include, path
 
-# Where two routes could match one path, the earlier app wins.
+# Where two routes could match one path, the earlier app wins. Routes are tried in turn, so the busiest come first.
 APPS = [
     import_module(f"{app}.urls")
     for app in (
+        "evals.otlp",
+        "evals.ingest",
         "decimal_web.api",
         "decimal_web.accounts",
         "decimal_web.jobs",
-        "evals.ingest",
-        "evals.otlp",
         "evals.verdicts",
         "evals.evaluators",
         "evals.compatibility",

@@ -7,7 +7,6 @@ from functools import partial
 from importlib import import_module
 
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIHandler
 from django.urls import reverse
 from granian.constants import Interfaces
 from granian.log import LogLevels
@@ -16,6 +15,7 @@ from granian.server.mp import MPServer, WorkerProcess
 from decimal_web.capacity import THREADS
 from decimal_web.errors import Refusal
 from decimal_web.processes.supervisor import GRACE_SECONDS, exit_with_parent
+from decimal_web.processes.wsgi import Application
 
 # Granian holds these requests, unread, until a thread is free. `capacity` sheds load long before there are so many.
 QUEUE_LENGTH = 2048
@@ -41,11 +41,11 @@ def load_web(host: str, port: int) -> Callable[[], None]:
     """Import all that requests need, and return the program that serves them."""
     reverse("healthz")  # Imports every view, and compiles the routes.
     import_module("genai_prices.data")  # Or else the first trace would wait for it, in each process.
-    return partial(_serve, WSGIHandler(), host, port)
+    return partial(_serve, Application(), host, port)
 
 
-def _serve(application: WSGIHandler, host: str, port: int) -> None:
-    def in_new_process() -> WSGIHandler:
+def _serve(application: Application, host: str, port: int) -> None:
+    def in_new_process() -> Application:
         exit_with_parent()
         return application
 
