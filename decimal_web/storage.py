@@ -94,6 +94,26 @@ def select_in(
     return _select(select, [workspace_id], values)
 
 
+def select_by_uid(model: type[Model], columns: Sequence[str], workspace_id: int, uids: Collection[str]) -> list[Any]:
+    """As `select_in`, for a table that has other indexes by workspace.
+
+    PostgreSQL takes a workspace that it has not analysed yet for a few rows, and would read it whole through one of
+    those. So it is asked, for each id, for the next entry of the unique index.
+    """
+    if not (uids and on_postgres()):
+        return select_in(model, columns, workspace_id, "uid", uids)
+    following = (
+        f"SELECT * FROM {model._meta.db_table} WHERE (workspace_id, uid) >= (%s, wanted) ORDER BY workspace_id, uid"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT {_each(columns)} FROM json_array_elements_text(%s) AS wanted, "
+            f"LATERAL ({following} LIMIT 1) AS found WHERE workspace_id = %s AND uid = wanted",
+            [msgspec.json.encode(list(set(uids))).decode(), workspace_id, workspace_id],
+        )
+        return list(cursor.fetchall())
+
+
 def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
     """The rows whose `key` is among `values`, in a third of the time that the ORM takes."""
     if not values:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from decimal_web.storage import select_in
+from decimal_web.storage import select_by_uid
 from decimal_web.text import rollup_name, shorten, without_nul
 from traces import record
 from traces.costs import cost_of
@@ -52,7 +52,7 @@ def facts_of(trace: record.Trace) -> dict[str, object]:
 
 
 def row_ids(workspace_id: int, uids: Collection[str]) -> dict[str, int]:
-    return dict(select_in(Trace, ("uid", "id"), workspace_id, "uid", uids))
+    return dict(select_by_uid(Trace, ("uid", "id"), workspace_id, uids))
 
 
 def find_trace(workspace_id: int, public_id: str) -> Trace:

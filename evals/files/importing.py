@@ -7,7 +7,7 @@ import msgspec
 
 from decimal_web.errors import Refusal
 from decimal_web.limits import MIB
-from decimal_web.storage import select_in, workspace_turn
+from decimal_web.storage import select_by_uid, workspace_turn
 from decimal_web.text import shorten, without_nul
 from evals.files.judging import judging
 from evals.files.restoring import check_scores, restore
@@ -136,5 +136,5 @@ def count_new_traces(workspace_id: int, batch: list[Entry], by_agent: dict[str, 
 
 
 def _settled(workspace_id: int, uids: list[str]) -> set[str]:
-    found = select_in(Trace, ("uid", "status"), workspace_id, "uid", uids)
+    found = select_by_uid(Trace, ("uid", "status"), workspace_id, uids)
     return {uid for uid, status in found if status not in record.OPEN_STATUSES}

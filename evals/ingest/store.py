@@ -59,7 +59,7 @@ def store_packed(workspace_id: int, batch: Sequence[Packed], *, replace: bool = 
 
     with storage.workspace_turn(workspace_id):
         outcome, replaced = {}, {}
-        for uid, row_id, status in storage.select_in(Trace, ("uid", "id", "status"), workspace_id, "uid", by_uid):
+        for uid, row_id, status in storage.select_by_uid(Trace, ("uid", "id", "status"), workspace_id, by_uid):
             outcome[uid] = Stored(row_id, replace or status in record.OPEN_STATUSES)
             if outcome[uid].written:
                 replaced[row_id] = by_uid[uid]

@@ -41,7 +41,7 @@ def reserve_traces(run: Run, count: int) -> list[str]:
 def reserved_among(workspace_id: int, uids: Collection[str]) -> set[str]:
     """A claim ends once its trace has settled, and from then on the trace itself shows it."""
     claimed = {uid for uid, row in find_rows(workspace_id, uids).items() if row.claimed_for}
-    stored = storage.select_in(Trace, ("uid", "is_evaluation"), workspace_id, "uid", set(uids) - claimed)
+    stored = storage.select_by_uid(Trace, ("uid", "is_evaluation"), workspace_id, set(uids) - claimed)
     return claimed | {uid for uid, is_evaluation in stored if is_evaluation}
 
 

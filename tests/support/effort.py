@@ -11,14 +11,18 @@ _ROWS_READ = (
 
 def effort(action):
     """The steps that SQLite took for `action`, or the rows and index entries that PostgreSQL read."""
-    return _rows_read(action) if on_postgres() else _steps_taken(action)
-
-
-def _rows_read(action):
+    if not on_postgres():
+        return _steps_taken(action)
     with connection.cursor() as cursor:
         # A test's tables are so small that reading one whole would be the best plan.
         cursor.execute("ANALYZE; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
         cursor.execute("SET LOCAL enable_mergejoin = off; SET LOCAL enable_hashjoin = off")
+    return rows_read(action)
+
+
+def rows_read(action):
+    """On PostgreSQL, with its statistics and its planner as they are."""
+    with connection.cursor() as cursor:
         (before,) = cursor.execute(_ROWS_READ).fetchone()
         action()
         return int(cursor.execute(_ROWS_READ).fetchone()[0] - before)
