@@ -1,4 +1,4 @@
-"""Upkeep that PostgreSQL does by itself, and SQLite does not."""
+"""Upkeep that the databases do too seldom by themselves, or at a bad moment."""
 
 from pathlib import Path
 
@@ -26,6 +26,15 @@ def refresh_statistics() -> bool:
             if cursor.fetchall():
                 with transaction.atomic():
                     cursor.execute(f"ANALYZE {model._meta.db_table}")
+    return False
+
+
+@loop(every=2)
+def merge_search_entries() -> bool:
+    """A GIN index keeps new entries in a list, which each search reads whole."""
+    if on_postgres():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT gin_clean_pending_list('trace_search_words')")
     return False
 
 

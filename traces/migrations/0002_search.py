@@ -11,7 +11,8 @@ CREATE = {
     "postgresql": [
         "CREATE TABLE trace_search "
         '(trace_id bigint PRIMARY KEY, start_us bigint NOT NULL, words text[] COLLATE "C" NOT NULL)',
-        "CREATE INDEX trace_search_words ON trace_search USING gin (words)",
+        # The worker merges new entries. Under the default limit of 4 MB, ingest would, in a workspace's turn.
+        "CREATE INDEX trace_search_words ON trace_search USING gin (words) WITH (gin_pending_list_limit = 32768)",
     ],
 }
 
