@@ -27,10 +27,11 @@ class ListeningCommand(Command):
     def handle(self, *args: Any, **options: Any) -> None:
         from decimal_web.processes.supervisor import supervise
         from decimal_web.processes.web import free_address, load_web
+        from decimal_web.processes.writers import load_writers
 
         host, port = free_address(options["host"], options["port"])
         prepare()
-        programs = {"web server": load_web(host, port)} | self.other_programs()
+        programs = {"web server": load_web(host, port)} | load_writers() | self.other_programs()
         remember_url(_local_url(host, port))
         ensure_default_workspace()
         self.stdout.write(f"Decimal Web is at {public_url()} (Ctrl+C stops it).")

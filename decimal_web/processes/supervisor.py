@@ -21,12 +21,13 @@ logger = logging.getLogger(__name__)
 
 RESTART_GAP_SECONDS = 0.5
 GRACE_SECONDS = 5
+ASKS_FOR_RESTART = os.EX_TEMPFAIL  # A program's exit status.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 def supervise(programs: dict[str, Callable[[], None]]) -> None:
-    """Keep each program running in a process of its own, until Ctrl+C or SIGTERM."""
+    """Keep each program running in a process of its own, until Ctrl+C or SIGTERM stops them in their order."""
     connections.close_all()
     gc.freeze()  # A collection writes to each object that it visits, which would copy the shared pages.
     if platform.libc_ver()[0] == "glibc":  # It would give each thread a heap, and each heap would stay at its peak.
@@ -40,12 +41,13 @@ def supervise(programs: dict[str, Callable[[], None]]) -> None:
             wait([process.sentinel for process in running.values()], timeout=1)
             for name, process in list(running.items()):
                 if not process.is_alive():
-                    logger.error("The %s stopped with status %s. Starting it again.", name, process.exitcode)
                     del running[name]
-                    time.sleep(RESTART_GAP_SECONDS)
+                    if process.exitcode != ASKS_FOR_RESTART:
+                        logger.error("The %s stopped with status %s. Starting it again.", name, process.exitcode)
+                        time.sleep(RESTART_GAP_SECONDS)
     except KeyboardInterrupt:
         _on_stop_signal(signal.SIG_IGN)
-        _stop(list(running.values()))
+        _stop([running[name] for name in programs if name in running])
 
 
 def exit_with_parent() -> None:
@@ -81,10 +83,9 @@ def _fork(program: Callable[[], None]) -> BaseProcess:
 
 
 def _stop(processes: list[BaseProcess]) -> None:
-    for process in processes:
-        process.terminate()
     deadline = time.monotonic() + GRACE_SECONDS
     for process in processes:
+        process.terminate()
         process.join(max(0, deadline - time.monotonic()))
         process.kill()
 

@@ -1,7 +1,8 @@
 """The OTLP/HTTP receiver."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
@@ -17,14 +18,41 @@ from decimal_web.api.schema import documents
 from decimal_web.bodies import UnsupportedMedia, read_body
 from decimal_web.errors import Invalid, Refusal
 from decimal_web.text import parse_json
-from evals.ingest.combining import Combiner
+from evals.ingest.deliveries import Delivery
 from evals.otlp.assembly import Receipt, receive
 from traces.formats.otlp import wire
+from traces.formats.otlp.pieces import Pieces
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 MOST_REASONS = 10
 Document = dict[str, Any]  # The OTLP specification defines these.
-_requests = Combiner[wire.Batch, Receipt](lambda batch: batch.traces, receive)
+
+
+class Rejected(NamedTuple):
+    items: int
+    reasons: str
+
+
+@dataclass(eq=False)
+class Export(Delivery[Receipt, Rejected]):
+    read_batch: Callable[[bytes], wire.Batch]
+
+    def read(self) -> dict[str, Pieces]:
+        try:
+            self._batch = self.read_batch(self.data)
+        except Invalid as error:
+            raise Refusal(str(error)) from None  # The specification asks for 400.
+        return self._batch.traces
+
+    def write(self, traces: dict[str, Pieces]) -> Receipt:
+        return receive(self.workspace_id, traces)
+
+    def reply(self, result: Receipt) -> Rejected:
+        batch = self._batch
+        for uid, reason in result.refused.items():
+            if pieces := batch.traces.get(uid):
+                batch.reject(f"Trace {uid}: {reason}", len(pieces.spans) + len(pieces.logs))
+        return Rejected(batch.rejected, " ".join(batch.reasons[:MOST_REASONS]))
 
 
 class OtlpEndpoints(Endpoints):
@@ -43,10 +71,9 @@ class OtlpEndpoints(Endpoints):
 @documents(body=Document, reply=Document)
 def export_traces(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Take spans, as OTLP in JSON or protobuf."""
-    batch, reply = _take(request, caller, wire.read_protobuf_spans), ExportTraceServiceResponse()
-    if batch.rejected:
-        reply.partial_success.rejected_spans = batch.rejected
-        reply.partial_success.error_message = " ".join(batch.reasons[:MOST_REASONS])
+    rejected, reply = _take(request, caller, wire.read_protobuf_spans), ExportTraceServiceResponse()
+    if rejected.items:
+        reply.partial_success.rejected_spans, reply.partial_success.error_message = rejected
     return _reply(request, reply)
 
 
@@ -54,10 +81,9 @@ def export_traces(request: HttpRequest, caller: Caller) -> HttpResponse:
 @documents(body=Document, reply=Document)
 def export_logs(request: HttpRequest, caller: Caller) -> HttpResponse:
     """Take the log records that hold GenAI messages and evaluation results, and drop the others."""
-    batch, reply = _take(request, caller, wire.read_protobuf_logs), ExportLogsServiceResponse()
-    if batch.rejected:
-        reply.partial_success.rejected_log_records = batch.rejected
-        reply.partial_success.error_message = " ".join(batch.reasons[:MOST_REASONS])
+    rejected, reply = _take(request, caller, wire.read_protobuf_logs), ExportLogsServiceResponse()
+    if rejected.items:
+        reply.partial_success.rejected_log_records, reply.partial_success.error_message = rejected
     return _reply(request, reply)
 
 
@@ -69,20 +95,14 @@ def export_metrics(request: HttpRequest) -> HttpResponse:
     return _reply(request, Status())  # Any empty message is the reply for success.
 
 
-def _take(request: HttpRequest, caller: Caller, read_protobuf: Callable[[bytes], wire.Batch]) -> wire.Batch:
-    data = _body(request)
+def _take(request: HttpRequest, caller: Caller, read_protobuf: Callable[[bytes], wire.Batch]) -> Rejected:
+    return Export(
+        caller.workspace_id, _body(request), _read_json if request.content_type == JSON else read_protobuf
+    ).store()
 
-    def read() -> wire.Batch:
-        try:
-            return wire.read_json(parse_json(data or b"{}")) if request.content_type == JSON else read_protobuf(data)
-        except Invalid as error:
-            raise Refusal(str(error)) from None  # The specification asks for 400.
 
-    batch, receipt = _requests.store(caller.workspace_id, read)
-    for uid, reason in receipt.refused.items():
-        if pieces := batch.traces.get(uid):
-            batch.reject(f"Trace {uid}: {reason}", len(pieces.spans) + len(pieces.logs))
-    return batch
+def _read_json(data: bytes) -> wire.Batch:
+    return wire.read_json(parse_json(data or b"{}"))
 
 
 def _body(request: HttpRequest) -> bytes:

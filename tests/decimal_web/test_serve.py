@@ -14,6 +14,8 @@ from tests.support.programs import is_listening, wait_for
 from tests.support.server import is_running
 from tests.traces_for_tests import sent_trace
 
+PROCESSES = 8  # The supervisor, granian and its two, three writers, and the worker.
+
 
 def test_first_start_and_ctrl_c(start_server):
     server = start_server()
@@ -31,11 +33,11 @@ def test_first_start_and_ctrl_c(start_server):
 def test_restarts_what_dies_and_nothing_outlives_the_supervisor(start_server):
     server = start_server()
     supervisor = psutil.Process(server.process.pid)
-    wait_for(lambda: len(server.processes()) == 5)
+    wait_for(lambda: len(server.processes()) == PROCESSES)
     children = supervisor.children()
     for child in children:
         child.kill()
-    wait_for(lambda: len(server.processes()) == 5 and not set(children) & set(server.processes()))
+    wait_for(lambda: len(server.processes()) == PROCESSES and not set(children) & set(server.processes()))
     wait_for(lambda: is_listening(server.port))
     assert httpx.get(f"{server.url}/readyz").status_code == 200
     assert "The worker stopped" in server.log()
