@@ -35,8 +35,12 @@ def test_sending_scoring_and_keeping_traces(server, shell):
     assert json.loads(shell(snippet("evaluators.md", "curl")))["name"] == "not_contains"
 
 
-def test_prompts(server, shell):
-    shell(snippet("prompts.md", "api()"))
+@pytest.mark.parametrize("has_sent_a_trace", [False, True])
+def test_prompts(server, shell, has_sent_a_trace):
+    if has_sent_a_trace:
+        server.client.post("traces", json=sent_trace(agent_name="support"))
+    shell(snippet("prompts.md", "api()"), refusals=int(has_sent_a_trace))
+    assert server.client.get("agents/support/prompt?version=2").is_success
     assert server.client.get("agents/support/prompt").json()["system_prompt"].endswith("Look the order up first.")
     assert "refunds" in server.client.get("agents/support/skills").text
 

@@ -16,7 +16,7 @@ def snippet(page, holding):
     return found
 
 
-def run_in_shell(server, script, folder, status=0, **env):
+def run_in_shell(server, script, folder, status=0, refusals=0, **env):
     """On the server's machine, with its address in place of the manual's. Returns what it printed."""
     programs = Path(server.program[0]).parent
     path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -29,5 +29,5 @@ def run_in_shell(server, script, folder, status=0, **env):
         text=True,
     )
     assert done.returncode == status, done.stdout + done.stderr
-    assert '"detail"' not in done.stdout  # curl ends with 0 whatever the reply.
+    assert done.stdout.count('"detail"') == refusals, done.stdout  # curl ends with 0 whatever the reply.
     return done.stdout
