@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
-from django.db.models import Min, OuterRef, Q, QuerySet, Sum, Value
+from django.db import connection
+from django.db.models import Min, OuterRef, Sum
 
 from decimal_web.clock import DAY, now_us, to_datetime
 from decimal_web.text import shorten
@@ -18,6 +19,7 @@ from evals.verdicts.failures import Cause, causes_of
 from evals.verdicts.filters import Text, TraceFilter
 from evals.verdicts.models import Failure, FailureRollup
 from evals.verdicts.scorecard import Scorecard, scorecards
+from traces.formats.values import LATEST_US
 from traces.models import Trace
 
 EXAMPLES, MOST_STEPS, REASON_LENGTH = 3, 30, 300
@@ -65,7 +67,8 @@ class Stretch(NamedTuple):
     """Where to look for some of a group's traces."""
 
     group: int
-    times: Q
+    since_us: int
+    until_us: int
     wanted: int
 
 
@@ -88,8 +91,8 @@ def failure_groups(workspace_id: int, scope: TraceFilter, limit: int) -> list[Fa
     if not counts:
         return []
     buckets = figures.totals_by(rollups.filter(group__in=counts), ("group", "bucket_us"), ["traces"])
-    newest_first = _failures_in(workspace_id, scope).order_by("-start_us", "-trace_id")
-    examples = _members(newest_first, _newest_stretches(buckets, figures.bucket_size(scope) or DAY))
+    stretches = _newest_stretches(buckets, figures.bucket_size(scope) or DAY)
+    examples = _members(_places(workspace_id, scope, stretches, "DESC"))
     firsts = first_members(workspace_id, counts, scope.but(days=0, version=None))
     trends, previous = _trends(buckets, scope), _previous(workspace_id, scope, counts)
     groups = []
@@ -121,13 +124,8 @@ def first_members(workspace_id: int, groups: Collection[int], scope: TraceFilter
     if scope.rollup_keys():  # A long run of the group's traces may be of another kind or environment.
         rollups = figures.rollups_in(FailureRollup, workspace_id, scope).filter(group__in=groups, traces__gt=0)
         starts = dict(rollups.values_list("group").annotate(Min("bucket_us")))
-    stretches = [Stretch(group, Q(start_us__gte=start), 1) for group, start in starts.items()]
-    oldest_first = _failures_in(workspace_id, scope).order_by("start_us", "trace_id")
-    return {group: found[0] for group, found in _members(oldest_first, stretches).items()}
-
-
-def _failures_in(workspace_id: int, scope: TraceFilter) -> QuerySet[Failure]:
-    return Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")))
+    stretches = [Stretch(group, start, LATEST_US, 1) for group, start in starts.items()]
+    return {group: found[0] for group, found in _members(_places(workspace_id, scope, stretches, "ASC")).items()}
 
 
 def _newest_stretches(buckets: Buckets, size: int) -> list[Stretch]:
@@ -136,23 +134,31 @@ def _newest_stretches(buckets: Buckets, size: int) -> list[Stretch]:
     for row in sorted(buckets, key=itemgetter("bucket_us"), reverse=True):
         group, start = row["group"], row["bucket_us"]
         if (wanted := min(row["traces"], EXAMPLES - found[group])) > 0:
-            stretches.append(Stretch(group, Q(start_us__gte=start, start_us__lt=start + size), wanted))
+            stretches.append(Stretch(group, start, start + size, wanted))
             found[group] += wanted
     return stretches
 
 
-def _members(failures: QuerySet[Failure], stretches: list[Stretch]) -> dict[int, list[Member]]:
-    """The first of `failures` in each stretch, by group, in three queries for them all."""
-    members: dict[int, list[Member]] = defaultdict(list)
+def _places(workspace_id: int, scope: TraceFilter, stretches: list[Stretch], order: str) -> set[tuple[int, int]]:
+    """The group and trace id of the first failures in each stretch. The ORM takes far longer to write this query."""
     if not stretches:
-        return members
-    first, *rest = [
-        Trace.objects.filter(id__in=failures.filter(times, group=group).values("trace_id")[:wanted])
-        .annotate(group=Value(group))
-        .values_list("group", "id")
-        for group, times, wanted in stretches
-    ]
-    places = set(first.union(*rest, all=True))
+        return set()
+    failures = Failure.objects.filter(traces_in(workspace_id, scope, OuterRef("trace_id")))
+    in_scope, parameters = failures.values("group", "trace_id", "start_us").query.sql_with_params()
+    one = (
+        f'SELECT * FROM (SELECT "group", trace_id FROM ({in_scope}) failures '
+        'WHERE "group" = %s AND start_us >= %s AND start_us < %s '
+        f"ORDER BY start_us {order}, trace_id {order} LIMIT %s) stretch"
+    )
+    with connection.cursor() as cursor:
+        values = [value for stretch in stretches for value in (*parameters, *stretch)]
+        cursor.execute(" UNION ALL ".join([one] * len(stretches)), values)
+        return set(cursor.fetchall())
+
+
+def _members(places: set[tuple[int, int]]) -> dict[int, list[Member]]:
+    """By group, the newest first."""
+    members: dict[int, list[Member]] = defaultdict(list)
     traces = Trace.objects.filter(id__in={trace_id for _, trace_id in places}).select_related("agent")
     for card in scorecards(sorted(traces, key=lambda trace: -trace.start_us)):
         for cause in causes_of(card):
