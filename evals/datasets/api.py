@@ -210,8 +210,10 @@ def upload_cases(request: HttpRequest, caller: Caller, dataset_id: str) -> RowsA
 
 @needs(Need.WRITE)
 def remove_case(caller: Caller, dataset_id: str, query: AddedCase) -> Done:
-    """Leave a case that was added by hand out of later builds."""
-    additions.remove_row(find_dataset(caller, dataset_id), query.case_id)
+    """Leave a case that was added by hand out of later builds. A dataset without an agent is built again at once."""
+    dataset = find_dataset(caller, dataset_id)
+    additions.remove_row(dataset, query.case_id)
+    _follow_change(dataset)
     return Done()
 
 
@@ -251,7 +253,11 @@ def rows_of(caller: Caller, choice: TraceChoice) -> list[Row]:
 
 def add(dataset: Dataset, rows: list[Row]) -> RowsAdded:
     additions.add_rows(dataset, rows)
-    return RowsAdded(len(rows), None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 0))
+    return RowsAdded(len(rows), _follow_change(dataset))
+
+
+def _follow_change(dataset: Dataset) -> DatasetVersionSummary | None:
+    return None if dataset.rule["agent_name"] else build(dataset, BuildRequest(), 0)
 
 
 def _rule_for(dataset: Dataset, request: BuildRequest) -> Rule:

@@ -128,7 +128,7 @@ def upload_cases(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpR
 @needs(Need.WRITE)
 def remove_case(request: HttpRequest, caller: Caller, dataset_id: str, form: api.AddedCase) -> HttpResponse:
     api.remove_case(caller, dataset_id, form)
-    messages.success(request, "The case will be left out of the next build.")
+    messages.success(request, "The case was removed. Versions that were built before keep it.")
     return redirect("dataset", dataset_id)
 
 

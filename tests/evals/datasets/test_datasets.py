@@ -166,7 +166,7 @@ def test_a_failure_is_a_case_at_once_and_teaches_only_when_corrected(api):
     assert rows(api, dataset_id, version, shape="chat")[0]["messages"][-1]["content"] == "It ships today."
 
     api.delete(f"datasets/{dataset_id}/cases?case_id={trace_id}")
-    assert api.post(f"datasets/{dataset_id}/build").json()["row_count"] == 0
+    assert api.get(f"datasets/{dataset_id}").json()["row_count"] == 0
 
 
 def test_a_file_of_cases_is_uploaded(api):
