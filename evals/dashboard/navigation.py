@@ -8,6 +8,7 @@ class Destination(NamedTuple):
     url: str
     icon: str
     note: str = ""
+    also: tuple[str, ...] = ()  # Other addresses that the sidebar counts as this page.
 
 
 EVALUATION = Destination("Evaluation", "/evaluate", "gauge", "Pass rate, coverage and failures")
@@ -15,7 +16,7 @@ SIDEBAR = {
     "Watch": (
         EVALUATION,
         Destination("Agents", "/agents", "bot", "Each one's traffic, checks and versions"),
-        Destination("Traces", "/traces", "list-tree", "Every request, with its verdict"),
+        Destination("Traces", "/traces", "list-tree", "Every request, with its verdict", also=("/conversations",)),
         Destination("Alerts", "/alerts", "bell", "Regressions and thresholds"),
     ),
     "Improve": (

@@ -1,4 +1,4 @@
 document.documentElement.classList.toggle("dark-mode", matchMedia("(prefers-color-scheme: dark)").matches);
 
 const domNode = document.getElementById("reference");
-SwaggerUIBundle({ domNode, url: domNode.dataset.url, filter: true, tagsSorter: "alpha", defaultModelsExpandDepth: 0, validatorUrl: null });
+SwaggerUIBundle({ domNode, url: domNode.dataset.url, filter: true, docExpansion: "none", tagsSorter: "alpha", defaultModelsExpandDepth: 0, validatorUrl: null });

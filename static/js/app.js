@@ -83,6 +83,10 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
   setTimeout(() => (button.textContent = "Copy"), 1500);
 });
+on("mouseover", ".truncate, .clamp", (text) => {
+  const isCut = text.scrollWidth > text.clientWidth || text.scrollHeight > text.clientHeight;
+  if (isCut) text.title = text.textContent.trim();
+});
 on("job-ended", "[data-reload-when-done]", () => location.reload());
 on("change", "[data-submit-on-change]", (element) => element.closest("form").requestSubmit());
 on("formdata", "[data-filters]", (form, { formData }) => {

@@ -30,9 +30,9 @@ const markerLines = {
       ctx.stroke();
       // A label with no room is left to the tooltip.
       const { width } = ctx.measureText(label);
-      const left = Math.max(0, Math.min(x - width / 2, chartArea.right - width));
+      const left = Math.max(chartArea.left, Math.min(x - width / 2, chartArea.right - width));
       if (left < freeFrom) continue;
-      ctx.fillText(label, left, chartArea.top - 8);
+      ctx.fillText(label, left, chartArea.top - 10);
       freeFrom = left + width + 8;
     }
     ctx.restore();
@@ -60,7 +60,7 @@ function draw(canvas, { type = "line", labels, series, format = "count", markers
     options: {
       animation: false,
       maintainAspectRatio: false,
-      layout: { padding: { top: markers.length ? 22 : 0 } },
+      layout: { padding: { top: markers.length ? 24 : 0 } },
       interaction: { mode: "index", intersect: false },
       onHover: (_, elements) => (canvas.style.cursor = linkAt(elements) ? "pointer" : ""),
       onClick: (_, elements) => linkAt(elements) && location.assign(linkAt(elements)),

@@ -14,7 +14,7 @@ from evals.evaluators.results import put_result
 from evals.review.frames import frame_for
 from evals.review.labels import NewLabel, give_label
 from evals.review.models import Chosen, Handout
-from evals.verdicts.terms import Area
+from evals.verdicts.terms import Area, State
 from evals.verdicts.writer import changing
 from traces.models import Trace
 from traces.rows import row_ids
@@ -25,19 +25,19 @@ JUDGE = NewEvaluator(
     display_name="Sticks to the docs",
     description="Its scores and labels are sample data.",
     category=Area.RAG,
-    prompt_template="Does the documentation support all of the answer?\n\nDocumentation: {context}\n\nAnswer: {output}",
+    prompt_template="Is all of {output} supported by {context}?",
     enabled=False,  # Otherwise a server that has a provider would spend calls on it.
 )
 LABELS = 150
 FAULTS = {"made_up_figure": "The figure is not the documentation's.", "made_up_link": "There is no such page."}
 # For each mishap, the share of answers that the judge gets wrong.
-MISJUDGED = {"": 0.02, "made_up_figure": 0, "made_up_link": 0.7}
+MISJUDGED = {"": 0.005, "made_up_figure": 0, "made_up_link": 0.7}
 
 
 def add_judge(caller: Caller, end_us: int) -> None:
     """All or nothing, and only once."""
     episodes = (month.play(docs.AGENT, number, end_us) for number in range(docs.AGENT.episodes))
-    mishaps = {episode.traces[0].id: episode.mishap for episode in episodes if episode.mishap in MISJUDGED}
+    mishaps = {episode.traces[0].id: episode.mishap for episode in episodes}
     with workspace_turn(caller.workspace_id):
         if Evaluator.objects.filter(workspace_id=caller.workspace_id, name=JUDGE.name or "").exists():
             return
@@ -46,13 +46,16 @@ def add_judge(caller: Caller, end_us: int) -> None:
         with changing(caller.workspace_id, list(ids.values())) as changes:
             for card in changes:
                 put_result(card, judge, _judgement(card.trace.uid, mishaps[card.trace.uid]))
-        drawn = Random("labels").sample(sorted(ids), min(LABELS, len(ids)))
+        scored = sorted(uid for uid in ids if mishaps[uid] in MISJUDGED)
+        drawn = Random("labels").sample(scored, min(LABELS, len(scored)))
         frame: dict[str, object] = {"drawn_agent": judge.agent, "frame": frame_for(judge, judge.agent_name)}
         for trace in Trace.objects.filter(id__in=[ids[uid] for uid in drawn]):
             _label(caller, judge, trace, FAULTS.get(mishaps[trace.uid]), frame)
 
 
 def _judgement(uid: str, mishap: str) -> Result:
+    if mishap not in MISJUDGED:
+        return Result(State.NOT_APPLICABLE, "The trace has no answer. (Sample data)")
     errs = Random(uid).random() < MISJUDGED[mishap]
     passed = (mishap in FAULTS) == errs
     reason = "The documentation says the same." if passed else FAULTS.get(mishap, "The answer leaves out a condition.")

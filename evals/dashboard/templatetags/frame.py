@@ -13,5 +13,5 @@ def navigation() -> dict[str, tuple[Destination, ...]]:
 
 
 @register.filter
-def is_below(path: str, url: str) -> bool:
-    return f"{path}/".startswith(f"{url}/")
+def belongs_to(path: str, page: Destination) -> bool:
+    return any(f"{path}/".startswith(f"{url}/") for url in (page.url, *page.also))

@@ -37,7 +37,7 @@ def drawn_rows(caller: Caller, rows: list[CoverageRow], window: str) -> Iterator
                 content = _add_button(cell, key, f"{add_url}?{query}", row.agent_name) + _old_rate(cell)
             else:
                 content = '<span class="cell vacant">not checked</span>' + _old_rate(cell)
-            cells.append(f"<td>{content}</td>")
+            cells.append(f'<td data-label="{cell.area.label}">{content}</td>')
         yield DrawnRow(row, SafeString("".join(cells)))
 
 

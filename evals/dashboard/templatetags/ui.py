@@ -97,6 +97,11 @@ def page_url(context: template.Context, field: str, value: int | str | None, url
     return f"{path}?{urlencode([*fields, (field, value)] if value else fields)}".removesuffix("?")
 
 
+@register.simple_tag(takes_context=True)
+def is_later_page(context: template.Context, field: str) -> bool:
+    return context["request"].GET.get(field, "") not in ("", "0")
+
+
 @register.filter
 def when(moment: datetime | int | None, style: str = "") -> str:
     """A datetime, or microseconds since 1970, in the server's zone. `full` adds the year, the seconds and the zone."""

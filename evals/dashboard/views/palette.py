@@ -33,7 +33,7 @@ def _entries(workspace_id: int, text: str) -> Iterator[Destination]:
         yield Destination(f"Open trace {text}", f"/traces/{text}", "list-tree", "Trace")
     part = text.casefold()
     named = [page for page in PALETTE if part in page.label.casefold()]
-    yield from named
+    yield from sorted(named, key=lambda page: not page.label.casefold().startswith(part))
     names = Agent.objects.filter(workspace_id=workspace_id).values_list("name", flat=True)
     for name in sorted((name for name in names if part in name.casefold()), key=lambda n: (len(n), n))[:MOST_AGENTS]:
         yield Destination(name, agent_url(name), "bot", "Agent")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.traces_for_tests import sent_trace
+
 expect.set_options(timeout=30_000)
 
 AGENTS = """
@@ -86,3 +88,19 @@ def test_the_empty_installs_snippets_send_a_first_trace(server, page):
     page.get_by_role("button", name="Delete agent").click()
     page.get_by_role("button", name="Confirm").click()
     expect(page.get_by_text("The agent is deleted.")).to_be_visible()
+
+
+def test_a_phone_shows_the_matrix_legibly_and_opens_a_long_waterfall(server, page):
+    spans = [{"id": str(number), "name": f"step {number}", "span_type": "agent"} for number in range(350)]
+    trace = sent_trace(spans=spans, eval_scores=[{"name": "tone", "score": 1}])
+    trace_id = server.client.post("traces", json=trace).json()["id"]
+    page.set_viewport_size({"width": 390, "height": 900})
+
+    page.goto("/evaluate")
+    sizes = page.locator(".matrix *").evaluate_all("all => all.map((e) => parseFloat(getComputedStyle(e).fontSize))")
+    assert min(sizes) >= 12
+
+    page.goto(f"/traces/{trace_id}")
+    page.get_by_role("button", name="Show 200 of 250 more spans").click()
+    page.get_by_role("button", name="Show 50 more spans").click()
+    expect(page.locator("#waterfall .span")).to_have_count(350)

@@ -64,6 +64,7 @@ def test_the_api_reference_has_no_serious_violation(server, page):
         page.emulate_media(color_scheme=scheme)
         page.goto("/api/docs")
         page.get_by_placeholder("Filter by tag").fill("overview")
+        page.locator("#operations-tag-overview").click()
         page.get_by_text("/api/v1/overview/checks").wait_for()
         violations = Axe().run(page).response["violations"]
         assert [each for each in violations if each["impact"] in ("serious", "critical")] == []

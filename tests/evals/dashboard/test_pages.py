@@ -170,4 +170,8 @@ def test_the_pager_keeps_the_filters_and_leads_both_ways(api, signed_in):
     assert "First page" in shown(signed_in, link(first, "next"))
     last = shown(signed_in, "/evaluate?days=0&limit=1&offset=2")
     assert link(last, "prev") == link(first, "next") and "Agents 3–3 of 3" in last and 'rel="next"' not in last
-    assert 'class="pager"' not in shown(signed_in, "/evaluate")
+    assert 'class="pager"' not in shown(signed_in, "/evaluate?offset=0")  # As the page's own refresh asks.
+
+
+def test_the_palette_puts_first_the_page_that_begins_as_typed(signed_in):
+    assert re.findall(r'href="([^"]*)"', shown(signed_in, "/palette?q=s"))[:2] == ["/skills", "/settings"]
