@@ -14,7 +14,7 @@ from decimal_web.clock import now_us
 from decimal_web.errors import Invalid, Refusal
 from decimal_web.params import from_json
 from evals.otlp.assembly import receive
-from traces.formats.otlp.attributes import text
+from traces.formats.attributes import text
 from traces.formats.otlp.pieces import Pieces
 from traces.formats.otlp.scores import read_langfuse_score
 

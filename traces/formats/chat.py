@@ -3,8 +3,8 @@
 from typing import Any
 
 from decimal_web.text import as_text
+from traces.formats.attributes import Attributes, decoded, first, listed, mapping, text
 from traces.formats.chat_parts import FailedResult, content_text, is_part, read_parts, read_request
-from traces.formats.otlp.attributes import Attributes, decoded, first, listed, mapping, text
 from traces.formats.values import json_or_text
 from traces.record import Message
 

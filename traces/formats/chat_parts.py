@@ -3,7 +3,7 @@
 from typing import Any
 
 from decimal_web.text import as_text
-from traces.formats.otlp.attributes import Attributes, decoded, first, mapping, text
+from traces.formats.attributes import Attributes, decoded, first, mapping, text
 from traces.record import Message, ToolRequest
 
 _REQUESTS = ("tool_call", "tool-call", "tool_use", "function_call", "server_tool_call", "custom_tool_call")

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from traces.formats.otlp.attributes import decoded
+from traces.formats.attributes import decoded
 from traces.formats.patterns import compiled
 from traces.formats.sensitive import Found, find_cards, find_emails, find_secrets
 from traces.record import Part

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text, shorten
+from traces.formats.attributes import text
 from traces.formats.otlp import summary
-from traces.formats.otlp.attributes import text
 from traces.formats.otlp.model_calls import ModelCall, read_model_calls
 from traces.formats.otlp.pieces import LINK, REMOTE_PARENT, Pieces, spans_with_strays
 from traces.formats.otlp.reading import AGENT, LLM, TOOL

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from traces.formats.otlp.attributes import Attributes, count, first, listed, mapping, text
+from traces.formats.attributes import Attributes, count, first, listed, mapping, text
 from traces.record import Span, SpanEvent
 
 _ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}

@@ -6,7 +6,7 @@ from typing import Any
 
 from decimal_web.text import as_text
 from traces.formats import chat, chat_parts
-from traces.formats.otlp.attributes import decoded, first, listed, mapping, text
+from traces.formats.attributes import decoded, first, listed, mapping, text
 from traces.record import Message
 
 _QUESTION_KEYS = (

@@ -5,7 +5,7 @@ from typing import Any
 from decimal_web.errors import Invalid
 from decimal_web.limits import NAME_LENGTH
 from decimal_web.text import as_text, shorten
-from traces.formats.otlp.attributes import mapping, text
+from traces.formats.attributes import mapping, text
 from traces.formats.otlp.pieces import Log, Pieces
 from traces.formats.values import hex_id, not_a_score, read_name, read_score, read_time
 from traces.record import SentScore, SpanEvent

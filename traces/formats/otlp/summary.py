@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from decimal_web.text import as_text
-from traces.formats.otlp.attributes import decoded, text
+from traces.formats.attributes import decoded, text
 from traces.formats.otlp.model_calls import ModelCall
 from traces.formats.otlp.payloads import (
     answer_in,

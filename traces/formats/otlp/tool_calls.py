@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from decimal_web.text import as_text
+from traces.formats.attributes import decoded
 from traces.formats.chat_parts import FailedResult
-from traces.formats.otlp.attributes import decoded
 from traces.formats.otlp.model_calls import ModelCall
 from traces.formats.otlp.payloads import arguments_in, result_in
 from traces.formats.otlp.reading import TOOL, fill_gaps

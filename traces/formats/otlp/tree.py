@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from traces.formats.otlp.attributes import text
+from traces.formats.attributes import text
 from traces.formats.otlp.conventions import read_span
 from traces.formats.otlp.reading import AGENT, GUARDRAIL, LLM, OTHER, TOOL, Reading
 from traces.record import Span

@@ -9,7 +9,7 @@ import pkgutil
 from importlib import import_module
 from types import ModuleType
 
-from traces.formats.otlp.attributes import remembered
+from traces.formats.attributes import remembered
 from traces.formats.otlp.reading import Reading, fill_gaps, merge_calls
 from traces.record import Span
 

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from decimal_web.text import as_text
 from traces.formats import chat, chat_parts
-from traces.formats.otlp.attributes import Attributes, amount, count, first, listed, mapping, text
+from traces.formats.attributes import Attributes, amount, count, first, listed, mapping, text
 from traces.formats.otlp.genai_events import read_events
 from traces.formats.otlp.payloads import bare_result, read_documents
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, LLM, OTHER, RETRIEVAL, TOOL, Reading

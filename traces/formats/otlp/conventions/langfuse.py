@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from traces.formats import chat
-from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, mapping, text
+from traces.formats.attributes import Attributes, amount, count, decoded, first, mapping, text
 from traces.formats.otlp.payloads import read_documents
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, GUARDRAIL, LLM, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Message, Span

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from traces.formats.otlp.attributes import text
+from traces.formats.attributes import text
 from traces.formats.otlp.reading import Reading
 from traces.record import Span
 

@@ -4,7 +4,7 @@ from collections.abc import Set
 from typing import Any
 
 from traces.formats import chat
-from traces.formats.otlp.attributes import Attributes, amount, count, decoded, first, flattened, listed, mapping, text
+from traces.formats.attributes import Attributes, amount, count, decoded, first, flattened, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, GUARDRAIL, LLM, OTHER, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Message, Span, ToolRequest
 

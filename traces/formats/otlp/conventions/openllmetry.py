@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from traces.formats import chat
-from traces.formats.otlp.attributes import Attributes, first, flattened, text
+from traces.formats.attributes import Attributes, first, flattened, text
 from traces.formats.otlp.payloads import read_documents
 from traces.formats.otlp.reading import AGENT, CHAIN, EMBEDDING, LLM, RETRIEVAL, TOOL, Reading
 from traces.record import LlmCall, Message, Span

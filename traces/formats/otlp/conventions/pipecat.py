@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from traces.formats import chat
-from traces.formats.otlp.attributes import first, text
+from traces.formats.attributes import first, text
 from traces.formats.otlp.reading import LLM, OTHER, TOOL, Reading
 from traces.record import LlmCall, Message, Span
 

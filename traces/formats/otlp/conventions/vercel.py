@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from traces.formats import chat, chat_parts
-from traces.formats.otlp.attributes import Attributes, count, first, listed, mapping, text
+from traces.formats.attributes import Attributes, count, first, listed, mapping, text
 from traces.formats.otlp.reading import AGENT, EMBEDDING, LLM, OTHER, TOOL, Reading
 from traces.record import LlmCall, Message, Span
 
