@@ -32,6 +32,7 @@ bench: .venv/develop
 	@for name in $$(grep -l '^if __name__' benchmarks/*.py | xargs -n1 basename | sed 's/\.py$$//' | grep -vx faults); do \
 	    echo "== $$name"; $(BIN)/python -m benchmarks.$$name || exit; \
 	done
+	$(BIN)/python -m benchmarks.pages --database postgres
 
 faults: .venv/develop
 	$(BIN)/python -m benchmarks.faults $(ARGS)

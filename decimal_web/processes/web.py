@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 
 from django.conf import settings
+from django.template.loader import get_template
 from django.urls import reverse
 from granian.constants import Interfaces
 from granian.log import LogLevels
@@ -41,6 +42,9 @@ def load_web(host: str, port: int) -> Callable[[], None]:
     """Import all that requests need, and return the program that serves them."""
     reverse("healthz")  # Imports every view, and compiles the routes.
     import_module("genai_prices.data")  # Or else the first trace would wait for it, in each process.
+    templates = settings.ASSET_DIR / "templates"
+    for path in templates.rglob("*.html"):  # And each page's first reader would wait for these.
+        get_template(str(path.relative_to(templates)))
     return partial(_serve, Application(), host, port)
 
 
