@@ -55,8 +55,9 @@ def furnish(api, workspace, work, text):
     results = (SAMPLES / "pipecat" / "scripted.results.jsonl").read_text().splitlines()
     renamed = "\n".join(json.dumps(json.loads(line) | {"scenario": text}) for line in results[:3])
     run = upload("runs/import", "results.jsonl", renamed.encode(), **agent, label=text)
-    dataset = call("post", "datasets", {"name": text})
-    version = call("post", f"datasets/{dataset['id']}/traces", {"trace_ids": [trace_id]})["version"]
+    dataset = call("post", "datasets", agent | {"name": text})
+    call("post", f"datasets/{dataset['id']}/traces", {"trace_ids": [trace_id]})
+    version = call("post", f"datasets/{dataset['id']}/build", {})
     waiting = upload("imports", "rows.jsonl", json.dumps({"input": text, "output": text}).encode(), **agent)
     threshold = call("post", "alerts/thresholds", agent | {"metric": "pass_rate", "limit": 0.5})
     work()
