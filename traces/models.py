@@ -108,3 +108,14 @@ class Body(models.Model):
     trace = models.OneToOneField(Trace, models.CASCADE, primary_key=True, related_name="+")
     format = models.SmallIntegerField()
     data = models.BinaryField()
+
+
+class JoinedTrace(models.Model):
+    """The id of a trace that became part of another. That one answers to both ids."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    uid = models.CharField(max_length=32)
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "uid"], name="joined_trace_once")]

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
+from decimal_web.errors import NotFound
 from decimal_web.storage import select_by_uid
 from decimal_web.text import rollup_name, shorten, without_nul
 from traces import record
 from traces.costs import cost_of
 from traces.ids import find_by_id
-from traces.models import Trace
+from traces.models import JoinedTrace, Trace
 
 PREVIEW_LENGTH = 160
 LARGEST_FIGURE = 10**12  # Millions of these still add up within a 64-bit rollup.
@@ -56,7 +57,12 @@ def row_ids(workspace_id: int, uids: Collection[str]) -> dict[str, int]:
 
 
 def find_trace(workspace_id: int, public_id: str) -> Trace:
-    return find_by_id(Trace.objects.filter(workspace_id=workspace_id).select_related("agent"), "trace", public_id)
+    """The trace that was sent under this id, or the one that it joined."""
+    try:
+        return find_by_id(Trace.objects.filter(workspace_id=workspace_id).select_related("agent"), "trace", public_id)
+    except NotFound:
+        joined = JoinedTrace.objects.filter(workspace_id=workspace_id).select_related("trace__agent")
+        return find_by_id(joined, "trace", public_id).trace
 
 
 def in_list_order(traces: QuerySet[Trace], after: Position | None, *, older: bool) -> QuerySet[Trace]:

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from decimal_web import storage
-from evals.ingest.models import JoinedTrace
 from evals.ingest.store import Stored
 from evals.otlp.assembly import receive
 from evals.runs.attempts import reserved_among
 from evals.runs.client_spans import spans_of_client_trace
 from traces.formats.otlp.pieces import Pieces
 from traces.formats.values import case_trace_id
+from traces.models import JoinedTrace
 from traces.record import Trace
 from traces.rows import row_ids
 

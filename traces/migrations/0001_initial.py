@@ -176,4 +176,27 @@ class Migration(migrations.Migration):
             model_name="trace",
             constraint=models.UniqueConstraint(fields=("workspace", "uid"), name="trace_uid_once"),
         ),
+        migrations.CreateModel(
+            name="JoinedTrace",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("uid", models.CharField(max_length=32)),
+                (
+                    "trace",
+                    models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name="+", to="traces.trace"),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [models.UniqueConstraint(fields=("workspace", "uid"), name="joined_trace_once")],
+            },
+        ),
     ]

@@ -10,9 +10,9 @@ from decimal_web.errors import Invalid
 from decimal_web.limits import SCORES_PER_TRACE
 from decimal_web.storage import workspace_turn
 from decimal_web.text import Name
-from evals.ingest.joining import find_sent_trace
 from evals.ingest.policy import masked
 from evals.verdicts.models import Annotation
+from traces.rows import find_trace
 
 # Sent with `workspace_id` and `trace_ids`, in the transaction that stores annotations on them.
 annotated = Signal()
@@ -39,7 +39,7 @@ def annotate(caller: Caller, trace_id: str, body: Feedback) -> dict[str, Any]:
     """Store feedback on a trace. It is shown with the trace, and changes no score or verdict."""
     fields = masked(caller.workspace_id, msgspec.to_builtins(body))
     with workspace_turn(caller.workspace_id):
-        trace = find_sent_trace(caller.workspace_id, trace_id)
+        trace = find_trace(caller.workspace_id, trace_id)
         if trace.annotations.count() >= SCORES_PER_TRACE:
             raise Invalid(f"The trace has {SCORES_PER_TRACE:,} annotations, which is the limit.")
         annotation = Annotation.objects.create(trace=trace, fields=fields, author=caller.name)

@@ -11,7 +11,6 @@ from decimal_web.api.replies import Limit, Offset
 from decimal_web.api.schema import documents
 from decimal_web.clock import to_datetime_or_none
 from evals.ingest.api.shapes import TraceDetail, TraceSummary, trace_detail
-from evals.ingest.joining import find_sent_trace
 from evals.verdicts import figures
 from evals.verdicts.counters import MILLION, TRACE_COLUMNS
 from evals.verdicts.filters import Text, TraceFilter
@@ -22,6 +21,7 @@ from evals.verdicts.scorecard import scorecards
 from traces.agents.models import Agent
 from traces.bodies import read_record
 from traces.models import Trace
+from traces.rows import find_trace
 
 
 class TraceListQuery(TraceFilter, kw_only=True):
@@ -107,7 +107,7 @@ def list_traces(caller: Caller, query: TraceListQuery) -> TraceListReply:
 @documents(reply=TraceDetail)
 def get_trace(caller: Caller, trace_id: str) -> dict[str, Any]:
     """One trace, whole. The beginning of its id is enough."""
-    row = find_sent_trace(caller.workspace_id, trace_id)
+    row = find_trace(caller.workspace_id, trace_id)
     return trace_detail(scorecards([row])[0], read_record(row.id))
 
 

@@ -9,12 +9,12 @@ from decimal_web.errors import Invalid, NotFound
 from decimal_web.limits import NAME_LENGTH, SCORES_PER_TRACE
 from decimal_web.text import Name, as_text, shorten
 from evals.evaluators.causes import absent_checks
-from evals.ingest.joining import find_sent_trace
 from evals.ingest.sent_scores import push_scores
 from evals.verdicts.breakdown import Breakdown, ScoreDetail, breakdown_of
 from evals.verdicts.scorecard import scorecards
 from evals.verdicts.terms import SERVER_SOURCES
 from traces.formats.sdk import read_sent_score
+from traces.rows import find_trace
 
 RESERVED_SOURCES = ("deepeval", "langsmith", "braintrust", "ragas")
 
@@ -56,7 +56,7 @@ def push(caller: Caller, trace_id: str, body: Push) -> PushReceipt:
     source = body.source.strip()
     if source.lower() in (*RESERVED_SOURCES, *SERVER_SOURCES):
         raise Invalid(f"`source` {source!r} is reserved. Use another name, such as '{source.lower()}-import'.")
-    row = find_sent_trace(caller.workspace_id, trace_id)
+    row = find_trace(caller.workspace_id, trace_id)
     label = shorten(as_text((body.metadata or {}).get("source_label")), NAME_LENGTH)
     scores = [read_sent_score(msgspec.structs.asdict(score) | {"source": source}, "") for score in body.scores]
     for score in scores:
@@ -71,14 +71,14 @@ def push(caller: Caller, trace_id: str, body: Push) -> PushReceipt:
 @needs(Need.READ)
 def get_breakdown(caller: Caller, trace_id: str) -> Breakdown:
     """A trace's verdicts and why, its scores by source, and the checks that gave no score with their causes."""
-    (card,) = scorecards([find_sent_trace(caller.workspace_id, trace_id)])
+    (card,) = scorecards([find_trace(caller.workspace_id, trace_id)])
     return breakdown_of(card, absent_checks(card))
 
 
 @needs(Need.READ)
 def get_scores(caller: Caller, trace_id: str) -> TraceScores:
     """A trace's scores, the built-ins among them."""
-    breakdown = breakdown_of(scorecards([find_sent_trace(caller.workspace_id, trace_id)])[0])
+    breakdown = breakdown_of(scorecards([find_trace(caller.workspace_id, trace_id)])[0])
     scores = [score for group in breakdown.source_groups for score in group.scores]
     return TraceScores(
         breakdown.trace_id,

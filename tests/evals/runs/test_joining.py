@@ -73,7 +73,7 @@ def test_a_case_traced_by_the_real_client_counts_once_and_is_judged_with_its_too
 
 
 @pytest.mark.parametrize(("field", "turn", "outcome"), [("session_id", 0, "passed"), ("parent_trace_id", 1, "failed")])
-def test_a_late_trace_joins_the_turn_that_it_began_in(api, work, workspace, field, turn, outcome):
+def test_a_late_trace_joins_the_turn_that_it_began_in(api, signed_in, work, workspace, field, turn, outcome):
     first = reply("one")
     replies = [first, reply("two", start_us=first["end_us"] + 10, end_us=first["end_us"] + 900)]
     run_id, (uid,) = run_attempts(api, ([{"input": "a", "tools": [FIND]}, {"input": "b"}], replies))
@@ -86,6 +86,7 @@ def test_a_late_trace_joins_the_turn_that_it_began_in(api, work, workspace, fiel
     trace = api.get(f"traces/{sent['id']}").json()
     assert (trace["id"], trace["agent_name"], trace["output"]) == (only["id"], "shop", "two")
     assert len(trace["tool_calls"]) == 1
+    assert signed_in.get(f"/traces/{sent['id']}").status_code == 200
     assert differences(workspace.id) == []
 
 
