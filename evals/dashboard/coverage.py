@@ -81,7 +81,7 @@ def coverage_of(workspace_id: int, scope: TraceFilter, page: slice, keep_order: 
     shown = list(dict.fromkeys([*kept, *ranked[page]]))[: page.stop - page.start]
     by_area = _by_agent(figures.rollups_of(TraceRollup, shown, scope), AREA_COLUMNS)
     unscored = [key for key in shown if any(not by_area[key][f"{area}_graded"] for area in covered[key])]
-    causes = _causes(scope, unscored)
+    causes = _causes(scope, unscored) if unscored else defaultdict(Counter)
     jobs = {job.subject: job for job in Job.objects.filter(workspace_id=workspace_id, state=Job.State.RUNNING)}
 
     def cell(agent_id: int, area: Area) -> CoverageCell:

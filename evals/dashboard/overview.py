@@ -72,16 +72,19 @@ class Overview(VerdictFigures):
     recent_failures: list[RecentFailure]
 
 
-def overview_of(workspace_id: int, query: OverviewQuery, keep_order: Sequence[int] = ()) -> Overview:
+def overview_of(
+    workspace_id: int, query: OverviewQuery, keep_order: Sequence[int] = (), compare: bool = True
+) -> Overview:
     scope = query.traces
     return Overview(
-        **msgspec.structs.asdict(verdict_figures(workspace_id, scope)),
+        **msgspec.structs.asdict(verdict_figures(workspace_id, scope, compare)),
         coverage=coverage_of(workspace_id, scope, slice(query.offset, query.offset + query.limit), keep_order),
         recent_failures=recent_failures(workspace_id, scope.but(marked="failure")),
     )
 
 
-def verdict_figures(workspace_id: int, scope: TraceFilter) -> VerdictFigures:
+def verdict_figures(workspace_id: int, scope: TraceFilter, compare: bool = True) -> VerdictFigures:
+    """Without `compare`, the window before is not read, and there is no change."""
     rows = figures.totals_by(figures.rollups_in(TraceRollup, workspace_id, scope), ["bucket_us"], list(LISTS))
     counts = {column: sum(row[column] for row in rows) for column in LISTS}
     timeline = Timeline(scope, [row["bucket_us"] for row in rows if row["traces"]])
@@ -89,7 +92,7 @@ def verdict_figures(workspace_id: int, scope: TraceFilter) -> VerdictFigures:
     rate = pass_rate(counts)
 
     previous, change, checks_changed = None, None, False
-    if before := previous_window(scope):
+    if compare and (before := previous_window(scope)):
         previous = pass_rate(figures.totals(figures.rollups_in(TraceRollup, workspace_id, before), VERDICT_COLUMNS))
         if rate.rate is not None and previous.rate is not None:
             checks_changed = _checks_differ(workspace_id, scope, before)

@@ -11,6 +11,7 @@ api_patterns = [
 page_patterns = [
     page_path("", "home", get=evaluation.home),
     page_path("evaluate", "evaluate", get=evaluation.evaluation_page),
+    page_path("evaluate/change", "change", get=evaluation.change_badge),
     page_path("evaluate/cell", "cell", get=evaluation.cell_page),
     page_path("agents", "agents", get=agents.agent_list, post=agents.add_agent),
     page_path("agents/<name:name>", "agent", get=agents.agent_page),

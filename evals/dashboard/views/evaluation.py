@@ -11,13 +11,17 @@ from decimal_web.htmx import is_htmx
 from decimal_web.jobs.models import Job
 from evals.dashboard.checks import check_figures, trend_chart
 from evals.dashboard.coverage import coverage_of
-from evals.dashboard.overview import OverviewQuery, overview_of, verdict_chart
+from evals.dashboard.overview import OverviewQuery, overview_of, verdict_chart, verdict_figures
 from evals.dashboard.samples.loading import SUBJECT as SAMPLES
 from evals.dashboard.scopes import FigureScope
 from evals.dashboard.trace_lines import recent_failures
 from evals.verdicts.filters import Text
 from evals.verdicts.terms import Area
 from traces.agents.lookup import find_agent
+from traces.agents.models import Agent
+
+# Comparing two windows looks up every check of every agent. Beyond this many, the page does not wait for it.
+MANY_AGENTS = 100
 
 
 class PageQuery(OverviewQuery, kw_only=True):
@@ -37,7 +41,10 @@ def home() -> HttpResponse:
 
 @needs(Need.READ)
 def evaluation_page(request: HttpRequest, caller: Caller, query: PageQuery) -> HttpResponse:
-    overview = overview_of(caller.workspace_id, query, keep_order=query.row)
+    defers_change = (
+        not query.agent_name and Agent.objects.filter(workspace_id=caller.workspace_id).count() > MANY_AGENTS
+    )
+    overview = overview_of(caller.workspace_id, query, keep_order=query.row, compare=not defers_change)
     loading = Job.objects.filter(workspace_id=caller.workspace_id, subject=SAMPLES, state=Job.State.RUNNING).first()
     if not (overview.coverage.agents or query.agent_name or loading or is_htmx(request)):
         return render(request, "dashboard/welcome.html")
@@ -45,12 +52,18 @@ def evaluation_page(request: HttpRequest, caller: Caller, query: PageQuery) -> H
         "query": query,
         "scope": query.traces,
         "figures": overview,
+        "defers_change": defers_change,
         "chart": verdict_chart(query.traces, overview.over_time),
         "areas": list(Area),
         "loading": loading,
         "is_filling": loading or any(cell.job for row in overview.coverage.rows for cell in row.cells),
     }
     return render(request, f"dashboard/{'evaluation_parts' if is_htmx(request) else 'evaluation'}.html", context)
+
+
+@needs(Need.READ)
+def change_badge(request: HttpRequest, caller: Caller, query: FigureScope) -> HttpResponse:
+    return render(request, "dashboard/change.html", {"figures": verdict_figures(caller.workspace_id, query.traces)})
 
 
 @needs(Need.READ)

@@ -4,10 +4,12 @@ import os
 import re
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from evals.dashboard.views.evaluation import MANY_AGENTS
 from tests.traces_for_tests import sent_trace
 
 expect.set_options(timeout=30_000)
@@ -104,3 +106,21 @@ def test_a_phone_shows_the_matrix_legibly_and_opens_a_long_waterfall(server, pag
     page.get_by_role("button", name="Show 200 of 250 more spans").click()
     page.get_by_role("button", name="Show 50 more spans").click()
     expect(page.locator("#waterfall .span")).to_have_count(350)
+
+
+def test_with_many_agents_the_change_follows_the_page_and_outlasts_a_refresh(server, page):
+    def trace(number, score, days_ago=0):
+        start = (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()
+        scores = [{"name": "tone", "score": score}]
+        return sent_trace(agent_name=f"agent {number}", started_at=start, ended_at=start, eval_scores=scores)
+
+    traces = [trace(0, 0, days_ago=40), *(trace(number, 1) for number in range(MANY_AGENTS + 1))]
+    server.client.post("traces/batch", json=traces).raise_for_status()
+    assert "points on the window before" not in server.browser.get("/evaluate").text
+
+    page.goto("/evaluate")
+    expect(page.locator("#change")).to_have_text("+100.0 points on the window before")
+    server.client.post("traces", json=trace(0, 1)).raise_for_status()
+    page.evaluate("document.body.dispatchEvent(new Event('evaluators-changed'))")
+    expect(page.locator("#figures")).to_contain_text("102 of 102 passed")
+    assert page.locator("#change").inner_text().strip() == "+100.0 points on the window before"
