@@ -24,6 +24,11 @@ class SearchIndex(ABC):
         self._times = times
 
     @staticmethod
+    def entry_of(words: str) -> str:
+        """What `add` is to get for these words. It runs before the workspace's turn."""
+        return words
+
+    @staticmethod
     @abstractmethod
     def add(entries: Sequence[Entry]) -> None: ...
 

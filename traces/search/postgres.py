@@ -17,6 +17,11 @@ _HOLDS = "words @> %s::text[]"
 
 class PostgresIndex(SearchIndex):
     @staticmethod
+    def entry_of(words: str) -> str:
+        """The table keeps them as well as the index, so each comes once."""
+        return " ".join(set(words.split()))
+
+    @staticmethod
     def add(entries: Sequence[Entry]) -> None:
         sql = "COPY trace_search (trace_id, start_us, words) FROM STDIN"
         with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(sql) as copy:
