@@ -30,7 +30,8 @@ Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 Handler = Callable[[list[Request]], Sequence[Reply | Exception]]
 
-SMALL_BYTES, ENOUGH_BYTES = 64 * 1024, 256 * 1024
+SMALL_BYTES = 64 * 1024
+ENOUGH_BYTES = MIB  # A writer that has taken this much leaves the rest to the others.
 PAUSE_SECONDS, HEAVY_WORK_BYTES = 3, 8 * MIB
 _BROKEN_LINE = (OSError, EOFError, pickle.UnpicklingError)
 _queues: dict[str, socket.socket] = {}
