@@ -128,7 +128,8 @@ WHITENOISE_USE_FINDERS = True
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASE_URL = url("DATABASE_URL", PostgresUrl, Env.db_url_config)
 if DATABASE_URL:
-    DATABASES = {"default": Env.db_url_config(DATABASE_URL) | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+    DATABASES = {"default": Env.db_url_config(DATABASE_URL)}
+    DATABASES["default"] |= {"ENGINE": "decimal_web.postgres", "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 else:
     DATABASES = {

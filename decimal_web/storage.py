@@ -13,11 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from django.db import connection, transaction
-from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.backends.signals import connection_created
 from django.db.models import BooleanField, Model
 from django.db.models.base import ModelState
-from django.dispatch import receiver
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Model)
@@ -28,13 +25,6 @@ _TRUTH = {0: False, 1: True, None: None}
 
 def on_postgres() -> bool:
     return connection.vendor == "postgresql"
-
-
-@receiver(connection_created)
-def _plan_for_short_queries(connection: BaseDatabaseWrapper, **_: Any) -> None:
-    """Compiling a query, or starting workers for it, takes PostgreSQL longer than any of ours takes to run."""
-    if connection.vendor == "postgresql":
-        connection.connection.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
 
 
 @contextmanager
