@@ -1,16 +1,20 @@
 """Times ingest, from the first request until every trace can be queried, beside the peers in the same run.
 
-python -m benchmarks.ingest [--databases sqlite postgres] [--peers mlflow phoenix] [--traces N] [--seed N]
+python -m benchmarks.ingest [--databases sqlite postgres] [--peers mlflow phoenix] [--traces N] [--seed N] [--rounds N]
 """
 
 import argparse
 import json
+import math
 import os
 import random
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
+from statistics import median
 
 from benchmarks.measuring import p95, send_all, size_on_disk
 from benchmarks.peers.otlp_load import build_requests
@@ -24,6 +28,7 @@ EVALUATORS = ("completion", "secret_leak", "tool_errors")
 OTLP = ("/v1/traces", "application/x-protobuf")
 CLIENT, CLIENT_BATCH = ("/api/v1/traces", "application/json"), ("/api/v1/traces/batch", "application/json")
 PEER_TRACES = 2000
+IDLE_SECONDS = 5
 
 
 def otlp_bodies(traces, batch, seed, days=30):
@@ -72,32 +77,54 @@ def peer_rate(name, seed):
     return report["traces_per_s"]
 
 
-def measure(database, traces, seed, peer):
-    def report(title, rate, reply_ms, beside_peer=False):
-        ratio = f", {rate / peer:.1f} times the faster peer" if peer and beside_peer else ""
-        print(f"{database}, {title}: {rate:,.0f} traces/s{ratio}; replies {reply_ms:.0f} ms (p95)", flush=True)
-
-    batches, singles = otlp_bodies(traces, 100, seed), traces // 5
+def batch_rate(database, bodies, traces, evaluators):
     with Server(database) as server:
-        report("OTLP in batches of 100", *timed_ingest(server, OTLP, batches, traces), beside_peer=True)
+        add_evaluators(server, evaluators)
+        return timed_ingest(server, OTLP, bodies, traces, scored=bool(evaluators))[0]
+
+
+def compare(databases, peers, bodies, traces, seed, rounds):
+    """In rounds, each beside the faster peer, because a shared machine's speed changes by the minute."""
+    kinds = {"OTLP in batches of 100": (), "the same with three free evaluators, until all are scored": EVALUATORS}
+    found = defaultdict(list)
+    for _ in range(rounds):
+        rates = {name: peer_rate(name, seed) for name in peers}
+        peers = sorted(rates, key=rates.get)[-1:]
+        for database, (kind, evaluators) in product(databases, kinds.items()):
+            rate = batch_rate(database, bodies, traces, evaluators)
+            found[f"{database}, {kind}"].append((rate, rate / max(rates.values(), default=math.nan)))
+    for title, results in found.items():
+        rates, ratios = zip(*results, strict=True)
+        beside = f"; {spread(ratios, '.1f')} times the faster peer" if peers else ""
+        print(f"{title}: {spread(rates, ',.0f')} traces/s{beside}", flush=True)
+
+
+def spread(values, form):
+    return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def measure_the_rest(database, batches, traces, seed):
+    singles = traces // 5
+    with Server(database) as server:
+        timed_ingest(server, OTLP, batches, traces)
         server.stop()
         print(f"{database}, disk: {size_on_disk(server) / traces / 1000:.2f} KB a trace")
         began = time.perf_counter()
         server.start()
         ready = time.perf_counter() - began
-        time.sleep(5)
+        time.sleep(IDLE_SECONDS)
         print(f"{database}, start to first reply: {ready:.1f} s; idle memory: {server.memory_mb():.0f} MB")
         for title, route, bodies, count, clients in (
             ("OTLP, one to a request, 8 clients", OTLP, otlp_bodies(singles, 1, seed + 1), singles, 8),
             ("client, one to a request, 8 clients", CLIENT, client_bodies(singles, 1, seed), singles, 8),
             ("client in batches of 100", CLIENT_BATCH, client_bodies(traces, 100, seed + 1), traces, 4),
         ):
-            report(title, *timed_ingest(server, route, bodies, count, clients))
-        print(f"{database}, memory after that: {server.memory_mb():.0f} MB")
-    with Server(database) as server:
+            rate, reply_ms = timed_ingest(server, route, bodies, count, clients)
+            print(f"{database}, {title}: {rate:,.0f} traces/s; replies {reply_ms:.0f} ms (p95)", flush=True)
+        busy_mb = server.memory_mb()
+        time.sleep(IDLE_SECONDS)
+        print(f"{database}, memory after that: {busy_mb:.0f} MB, and {server.memory_mb():.0f} MB when idle again")
         add_evaluators(server, EVALUATORS)
-        rate = timed_ingest(server, OTLP, batches, traces, scored=True)
-        report("OTLP with three free evaluators, until all are scored", *rate, beside_peer=True)
         print(f"{database}, from sending a trace to its verdict: at most {verdict_delay(server):.0f} ms")
 
 
@@ -107,10 +134,12 @@ def main():
     parser.add_argument("--peers", nargs="*", choices=["mlflow", "phoenix"], default=["mlflow", "phoenix"])
     parser.add_argument("--traces", type=int, default=20_000, help="a multiple of 100")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=5, help="for the ratios; each is given as median and range")
     options = parser.parse_args()
-    peer = max((peer_rate(name, options.seed) for name in options.peers), default=None)
+    batches = otlp_bodies(options.traces, 100, options.seed)
+    compare(options.databases, options.peers, batches, options.traces, options.seed, options.rounds)
     for database in options.databases:
-        measure(database, options.traces, options.seed, peer)
+        measure_the_rest(database, batches, options.traces, options.seed)
 
 
 if __name__ == "__main__":
