@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 
 from decimal_web.accounts.access import Caller, Need, needs
-from decimal_web.api.replies import Slice
+from decimal_web.api.replies import Offset, Slice
 from decimal_web.errors import Invalid
 from decimal_web.text import Name, as_text, parse_json
 from evals.datasets import api, builds
@@ -54,6 +54,10 @@ class Selection(TraceFilter, kw_only=True):
     trace: Annotated[list[Name], msgspec.Meta(max_length=api.MOST_ADDED)] = []
 
 
+class AddedQuery(msgspec.Struct):
+    offset: Offset = 0
+
+
 class AddForm(msgspec.Struct):
     name: Name
     trace: Annotated[list[Name], msgspec.Meta(max_length=api.MOST_ADDED)]
@@ -88,18 +92,21 @@ def create_dataset(caller: Caller, form: DatasetForm) -> HttpResponse:
 
 
 @needs(Need.READ)
-def dataset_page(request: HttpRequest, caller: Caller, dataset_id: str) -> HttpResponse:
+def dataset_page(request: HttpRequest, caller: Caller, dataset_id: str, query: AddedQuery) -> HttpResponse:
     dataset = api.find_dataset(caller, dataset_id)
     versions, current = list(api.versions_of(dataset)[:VERSIONS_SHOWN]), api.current_version(dataset)
     first_rows = islice(chain.from_iterable(packed_batches(current, ROWS_SHOWN)), ROWS_SHOWN) if current else ()
+    older = query.offset + ROWS_SHOWN
+    added = dataset.present_rows.order_by("-id")[query.offset : older]
     context = {
         "dataset": api.DatasetSummary.of(dataset, versions, current),
         "jobs": [version.job for version in versions if version.status == "building"],
         "current": current,
         "has_parquet": has_parquet(),
         "rows": list(map(_shown, first_rows)),
-        "added": [_shown(row.lines) | {"id": row.case_id} for row in dataset.present_rows.order_by("-id")[:ROWS_SHOWN]],
+        "added": [_shown(row.lines) | {"id": row.case_id} for row in added],
         "added_count": dataset.added_cases,
+        "older_offset": older * (older < dataset.added_cases),
     }
     return render(request, "datasets/dataset.html", context)
 

@@ -235,6 +235,14 @@ def test_each_version_keeps_what_was_there_through_any_adding_and_removing(api):
         assert version["chat_row_count"] == len(rows(api, dataset_id, version, shape="chat"))
 
 
+def test_the_page_reaches_every_case_that_was_added(api, signed_in):
+    address = f"/datasets/{create(api)}"
+    datasets.additions.add_rows(Dataset.objects.get(), [case(str(n), f"question {n}?") for n in range(21)])
+    first, last = (signed_in.get(address, query).text for query in ({}, {"offset": 20}))
+    assert "question 20?" in first and "question 0?" not in first and "offset=20#added" in first
+    assert "question 0?" in last and "question 1?" not in last and 'rel="next"' not in last
+
+
 def test_an_addition_costs_the_same_however_much_the_dataset_holds(api, signed_in):
     dataset_id = create(api)
     dataset, efforts = Dataset.objects.get(), []
