@@ -12,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/run
 	@$(BIN)/decimal-web serve $(ARGS)
 
+# One process more than there are cores, because many tests wait for a server.
 test: .venv/develop
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses=$$(($$(getconf _NPROCESSORS_ONLN) + 1)) --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: .venv/develop
 	$(BIN)/ruff check

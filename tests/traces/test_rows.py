@@ -12,7 +12,8 @@ def test_ids_are_found_without_reading_a_workspace_that_is_new_to_the_planner(wo
     uids = [f"{number:032x}" for number in range(1, 700)]
     other = Workspace.objects.create(name="Other", slug="other")
     store_traces(other.id, [Trace(uid) for uid in uids[:100]])
-    connection.cursor().execute("ANALYZE traces_trace")
+    if on_postgres():  # SQLite would keep these statistics for later tests.
+        connection.cursor().execute("ANALYZE traces_trace")
     stored = store_traces(workspace.id, [Trace(uid) for uid in uids[1:-1]])
     asked = [uids[0], *uids[1:20] * 2, uids[-1], "0" * 32]
 
