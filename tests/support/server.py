@@ -101,10 +101,18 @@ class Server:
 
     def memory_mb(self):
         """The proportional set size of all its processes."""
-        return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
+        return self._sum(lambda process: process.memory_full_info().pss) / 1e6
 
     def cpu_seconds(self):
-        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+        """With that of the processes that have ended."""
+        return self._sum(lambda process: sum(process.cpu_times()[:4]))
+
+    def _sum(self, measure):
+        total = 0
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):  # A writer may just have made way for a new one.
+                total += measure(process)
+        return total
 
     def log(self):
         return (self.folder / "log").read_text()
