@@ -131,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def handle(self):
-        with suppress(ConnectionError):  # The caller timed out, or was killed.
+        with suppress(ConnectionError, json.JSONDecodeError):  # The caller timed out, or was killed.
             super().handle()
 
     def log_message(self, *args):
