@@ -3,7 +3,7 @@
 import fcntl
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from django.apps import apps
@@ -69,10 +69,8 @@ def _create_tables() -> None:
 
 @contextmanager
 def _alone_in_database() -> Iterator[None]:
-    """Other machines do not see this one's lock file."""
-    if on_postgres():
-        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-    try:
+    """Other machines do not see this one's lock file. The lock is a transaction's, as a pooler keeps sessions open."""
+    with closing(connection), closing(connection.copy()) as holder:
+        if on_postgres():
+            holder.cursor().execute("BEGIN; SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
         yield
-    finally:
-        connection.close()

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeVar
 
-from django.db import connection
 from django.http import HttpRequest
 
 from decimal_web.accounts.keys import digest_of
 from decimal_web.accounts.models import ApiKey, AuditEvent, Member, Role
 from decimal_web.errors import Forbidden
+from decimal_web.storage import fetch
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
@@ -82,14 +82,11 @@ def key_caller(authorization: str) -> Caller | None:
             return None
     elif scheme.lower() != "bearer":
         return None
-    # Raw, because this runs before every trace and the ORM would take ten times as long.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT workspace_id, role, name FROM {ApiKey._meta.db_table} WHERE digest = %s AND revoked_at IS NULL",
-            [digest_of(secret.strip())],
-        )
-        row = cursor.fetchone()
-    return Caller(row[0], Role(row[1]), f"key {row[2]}") if row else None
+    keys = fetch(
+        f"SELECT workspace_id, role, name FROM {ApiKey._meta.db_table} WHERE digest = %s AND revoked_at IS NULL",
+        [digest_of(secret.strip())],
+    )
+    return next((Caller(workspace_id, Role(role), f"key {name}") for workspace_id, role, name in keys), None)
 
 
 def session_caller(request: HttpRequest) -> Caller | None:

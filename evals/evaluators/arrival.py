@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any
 
 from django.conf import settings
-from django.db import connection
 
 from decimal_web import storage
 from decimal_web.clock import now_us
@@ -49,16 +48,14 @@ def _cause_of_skipping(evaluator: Evaluator, trace: record.Trace) -> Result | No
 
 
 def _evaluators_by_agent(workspace_id: int, agent_ids: set[int]) -> dict[int, list[Evaluator]]:
-    """Raw, because this runs for every trace that is sent by itself."""
     if not agent_ids:
         return {}
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT {', '.join(_READ)} FROM {Evaluator._meta.db_table} WHERE workspace_id = %s "
-            "AND (agent_id IS NULL OR agent_id BETWEEN %s AND %s)",
-            [workspace_id, min(agent_ids), max(agent_ids)],
-        )
-        candidates = [_evaluator(row) for row in cursor.fetchall() if row[1] is None or row[1] in agent_ids]
+    rows = storage.fetch(
+        f"SELECT {', '.join(_READ)} FROM {Evaluator._meta.db_table} WHERE workspace_id = %s "
+        "AND (agent_id IS NULL OR agent_id BETWEEN %s AND %s)",
+        [workspace_id, min(agent_ids), max(agent_ids)],
+    )
+    candidates = [_evaluator(row) for row in rows if row[1] is None or row[1] in agent_ids]
     return {agent_id: applying_to(agent_id, candidates) for agent_id in agent_ids}
 
 

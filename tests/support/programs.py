@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on loopback, from the binaries that are installed."""
+"""Throwaway PostgreSQL, PgBouncer and Redis servers on loopback, from the binaries that are installed."""
 
 import os
 import secrets
@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 
@@ -96,6 +97,29 @@ def new_database(cluster_url):
     with psycopg.connect(cluster_url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return f"{cluster_url.rpartition('/')[0]}/{name}"
+
+
+class Pooler:
+    """PgBouncer before the database at `url`, which hands each transaction to the next of its sessions."""
+
+    def __init__(self, url):
+        port, target = free_port(), urlsplit(url)
+        self.url = target._replace(netloc=f"{target.username}@127.0.0.1:{port}").geturl()
+        self.folder = Path(tempfile.mkdtemp(prefix="decimal-pooler-"))
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={target.hostname} port={target.port} user={target.username}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        command = [find_program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        self.process = subprocess.Popen(command, cwd=self.folder, user="nobody" if os.geteuid() == 0 else None)
+        wait_for(lambda: is_listening(port))
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
 
 
 class Redis:

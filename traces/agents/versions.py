@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from operator import attrgetter
 
-from django.db import connection
-
 from decimal_web import storage
 from decimal_web.clock import DAY
 from decimal_web.text import rollup_name
@@ -76,18 +74,13 @@ def _follow_manifests(workspace_id: int, arrivals: Sequence[Arrival]) -> dict[tu
 
 
 def _manifest_facts(workspace_id: int, uids: set[str]) -> list[tuple[str, int, str, bool, int]]:
-    facts = []
-    for chunk in storage.in_chunks(uids):
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT m.uid, m.agent_id, v.name, v.id = a.current_version_id, a.current_since_us "
-                f"FROM {Manifest._meta.db_table} m JOIN {Version._meta.db_table} v ON v.id = m.version_id "
-                f"JOIN {Agent._meta.db_table} a ON a.id = m.agent_id "
-                f"WHERE m.workspace_id = %s AND m.uid IN ({', '.join(['%s'] * len(chunk))})",
-                [workspace_id, *chunk],
-            )
-            facts += cursor.fetchall()
-    return facts
+    return storage.fetch_among(
+        "SELECT m.uid, m.agent_id, v.name, v.id = a.current_version_id, a.current_since_us "
+        f"FROM {Manifest._meta.db_table} m JOIN {Version._meta.db_table} v ON v.id = m.version_id "
+        f"JOIN {Agent._meta.db_table} a ON a.id = m.agent_id WHERE m.workspace_id = %s AND m.uid",
+        [workspace_id],
+        uids,
+    )
 
 
 def _record_versions(workspace_id: int, groups: Groups, kinds: dict[str, str]) -> None:

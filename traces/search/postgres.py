@@ -6,6 +6,7 @@ from functools import cached_property
 from django.db import connection
 from django.db.models import QuerySet
 
+from decimal_web import storage
 from traces.models import Trace
 from traces.rows import Position
 from traces.search.base import Entry, SearchIndex, TimeRange, with_owners
@@ -23,10 +24,10 @@ class PostgresIndex(SearchIndex):
 
     @staticmethod
     def add(entries: Sequence[Entry]) -> None:
-        sql = "COPY trace_search (trace_id, start_us, words) FROM STDIN"
-        with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(sql) as copy:
-            for row, words in entries:
-                copy.write_row((row.id, row.start_us, '{"' + with_owners(row, words).replace(" ", '","') + '"}'))
+        rows = [
+            (row.id, row.start_us, '{"' + with_owners(row, text).replace(" ", '","') + '"}') for row, text in entries
+        ]
+        storage.insert_into("trace_search", ("trace_id", "start_us", "words"), rows)
 
     @staticmethod
     def remove(entries: Sequence[Entry]) -> None:

@@ -85,7 +85,7 @@ def _load_table(archive: ZipFile, table: Table, model: type[Model], progress: Pr
         for index, field in converted:
             for row in rows:
                 row[index] = field.get_db_prep_save(field.to_python(row[index]), connection)
-        storage.insert(model, table.columns, rows)
+        storage.insert_in_bulk(model._meta.db_table, tuple(table.columns), rows)
         progress(advance=len(rows))
     if table.last_id:
         vendors.set_last_id(model, table.last_id)
