@@ -50,8 +50,10 @@ class Plan:
 
     def capped_count(self) -> int:
         """It stops at one more than `MOST_COUNTED`."""
-        if self._search_count is not None and not self._is_narrowed:
-            return self._search_count
+        if self._search and self._search_leads:
+            counted = self._search.count(MOST_COUNTED + 1, self._traces) if self._is_narrowed else self._search_count
+            if counted is not None:
+                return counted
         number = 0
         for traces in self.parts(MOST_COUNTED + 1, None, older=True):
             number += traces.values("id")[: MOST_COUNTED + 1 - number].count()
@@ -81,13 +83,16 @@ class Plan:
     @cached_property
     def _search_leads(self) -> bool:
         """Whether to test the filters on each match of the search: not for a common word under a rare filter."""
-        if not self._is_narrowed or (self._search_count or 0) <= MOST_COUNTED:
+        if not (self._search and self._is_narrowed) or (self._search_count or 0) <= MOST_COUNTED:
             return True
-        if self._guide is None or self._unusual:  # An index finds those.
+        if self._guide is None:  # An index finds those.
             return False
         window = TraceFilter(**{name: getattr(self._wanted, name) for name in ("agent_name", "days", "since", "until")})
         every = figures.totals(figures.rollups_in(TraceRollup, self._workspace_id, window), ["traces"])["traces"]
-        return self._count_in_rollups(self._guide) > every * RARE_SHARE
+        filtered = self._count_in_rollups(self._guide)
+        if filtered > max(every * self._search.share, MOST_COUNTED):
+            return True
+        return not self._unusual and filtered > every * RARE_SHARE
 
     @cached_property
     def _search_count(self) -> int | None:

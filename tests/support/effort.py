@@ -9,13 +9,16 @@ _ROWS_READ = (
 )
 
 
-def effort(action):
-    """The steps that SQLite took for `action`, or the rows and index entries that PostgreSQL read."""
+def effort(action, bitmaps=False):
+    """The steps that SQLite took for `action`, or the rows and index entries that PostgreSQL read.
+
+    A GIN index needs `bitmaps`.
+    """
     if not on_postgres():
         return _steps_taken(action)
     with connection.cursor() as cursor:
         # A test's tables are so small that reading one whole would be the best plan.
-        cursor.execute("ANALYZE; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off")
+        cursor.execute("ANALYZE; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = %s", [bitmaps])
         cursor.execute("SET LOCAL enable_mergejoin = off; SET LOCAL enable_hashjoin = off")
     return rows_read(action)
 

@@ -1,8 +1,21 @@
+import random
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from decimal_web.accounts.models import Workspace
+from decimal_web.clock import DAY, SECOND, now_us
+from decimal_web.storage import on_postgres
+from evals.ingest.store import store_traces
+from evals.verdicts import plan
+from evals.verdicts.filters import TraceFilter
+from evals.verdicts.listing import TraceList
 from tests.conftest import Api
+from tests.support.effort import effort
 from tests.traces_for_tests import send
+from traces import record
+from traces.models import Trace
+from traces.search import postgres
 
 TEXTS = {
     "order": "Order A-1042 (ref #77310) shipped to Zürich. Write to help@example.com.",
@@ -55,3 +68,63 @@ def test_search_reads_the_whole_output_and_errors_and_joins_other_filters(api):
         for more in ({}, {"verdict": "pass"}, {"agent_name": "billing"}, {"until": "2020-01-01T00:00:00Z"})
     ]
     assert counts == [2, 1, 1, 0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_search_finds_the_same_however_its_words_are_spread_over_time(workspace, monkeypatch, seed):
+    rng, today = random.Random(seed), now_us() // DAY * DAY
+    small = {"SAMPLE": 6, "LONGEST_WALK": 30, "FIRST_MATCHES": 3, "BLOCK": 16, "BLOCKS_APART": 2, "DAYS_APART": 2}
+    for name, value in small.items():
+        monkeypatch.setattr(postgres, name, value)
+    monkeypatch.setattr(plan, "MOST_COUNTED", rng.choice([10, 1000]))
+    traces = []
+    for number in range(120):
+        age = rng.randrange(-1, 9)
+        shares = {"always": 1, "often": 0.5, "seldom": 0.05, "once": age == 6, "lately": age < 2, "now": age % 3 == 0}
+        text = " ".join(word for word, share in shares.items() if rng.random() < share)
+        start_us, status = today - age * DAY + rng.randrange(3) * SECOND, rng.choice(["success", "success", "error"])
+        traces.append(
+            record.Trace(f"{number + 1:032x}", rng.choice("xy"), status=status, start_us=start_us, input=text)
+        )
+    store_traces(Workspace.objects.create(slug="other").id, traces[:20])
+    stored = store_traces(workspace.id, traces)
+    traces.sort(key=lambda trace: (trace.start_us, stored[trace.id].row_id), reverse=True)
+
+    until = datetime.now(UTC) - timedelta(days=3)
+    for words in (*shares, "often now", "once lately"):
+        for more in (
+            {},
+            {"agent_name": "x"},
+            {"days": 7},
+            {"until": until},
+            {"status": "success"},
+            {"status": "error"},
+        ):
+            wanted = TraceFilter(q=words, **more)
+            since_us, until_us = wanted.time_range()
+            expected = [
+                trace.id
+                for trace in traces
+                if set(words.split()) <= set(trace.input.split())
+                and (since_us or 0) <= trace.start_us < (until_us or 2**63)
+                and wanted.agent_name in (None, trace.agent)
+                and wanted.status in (None, trace.status)
+            ]
+            found = TraceList(workspace.id, wanted)
+            assert [row.uid for batch in found.batches(rng.choice([4, 25])) for row in batch] == expected, wanted
+            assert found.count().number == min(len(expected), plan.MOST_COUNTED), wanted
+            if len(expected) > 2:
+                place = rng.randrange(1, len(expected) - 1)
+                middle = Trace.objects.get(id=stored[expected[place]].row_id)
+                assert [row.uid for row in found.neighbours(middle)] == expected[place - 1 : place + 2 : 2], wanted
+
+
+def test_postgres_does_not_walk_back_to_a_word_that_was_common_long_ago(workspace, monkeypatch):
+    if not on_postgres():
+        pytest.skip("SQLite's index is in order of time.")
+    monkeypatch.setattr(postgres, "SAMPLE", 20)
+    texts = ["outage"] * 30 + ["calm"] * 2000 + ["outage"] * 3
+    store_traces(workspace.id, [record.Trace(f"{n + 1:032x}", start_us=n, input=text) for n, text in enumerate(texts)])
+    found = TraceList(workspace.id, TraceFilter(q="outage"))
+    assert effort(lambda: found.page(10), bitmaps=True) < 1000
+    assert [row.start_us for row in found.page(5).traces] == [2032, 2031, 2030, 29, 28]

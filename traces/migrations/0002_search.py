@@ -10,9 +10,10 @@ CREATE = {
     ],
     "postgresql": [
         "CREATE TABLE trace_search "
-        '(trace_id bigint PRIMARY KEY, start_us bigint NOT NULL, words text[] COLLATE "C" NOT NULL)',
+        '(trace_id bigint PRIMARY KEY, start_us bigint NOT NULL, words text COLLATE "C" NOT NULL)',
         # The worker merges new entries. Under the default limit of 4 MB, ingest would, in a workspace's turn.
-        "CREATE INDEX trace_search_words ON trace_search USING gin (words) WITH (gin_pending_list_limit = 32768)",
+        "CREATE INDEX trace_search_words ON trace_search USING gin (string_to_array(trim(words), ' ')) "
+        "WITH (gin_pending_list_limit = 32768)",
     ],
 }
 

@@ -42,8 +42,13 @@ class SearchIndex(ABC):
     def clear() -> None: ...
 
     @abstractmethod
-    def count(self, most: int) -> int | None:
-        """Up to `most`, from the index alone. None where it cannot tell."""
+    def count(self, most: int, traces: QuerySet[Trace] | None = None) -> int | None:
+        """The matches, or those among `traces`, up to `most`. None where counting `parts` is as quick."""
+
+    @property
+    def share(self) -> float:
+        """About what share of the owner's latest traces match, where that is known."""
+        return 1
 
     @abstractmethod
     def parts(

@@ -35,8 +35,8 @@ class SqliteIndex(SearchIndex):
         with connection.cursor() as cursor:
             cursor.execute("INSERT INTO trace_search (trace_search) VALUES ('delete-all')")
 
-    def count(self, most: int) -> int | None:
-        if any(moment % SECOND for moment in self._times if moment):
+    def count(self, most: int, traces: QuerySet[Trace] | None = None) -> int | None:
+        if traces is not None or any(moment % SECOND for moment in self._times if moment):
             return None
         with connection.cursor() as cursor:
             matches = f"SELECT 1 FROM trace_search WHERE {_MATCHES} LIMIT %s"

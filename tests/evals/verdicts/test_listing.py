@@ -89,7 +89,7 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
         traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
         with monkeypatch.context() as common:  # Every trace holds this word.
             common.setattr(plan, "MOST_COUNTED", 2)
-            common.setattr(postgres, "FEW_MATCHES", rng.choice([2, 100]))
+            common.setattr(postgres, "SAMPLE", rng.choice([2, 400]))
             searched = TraceList(workspace.id, wanted.but(q="order"))
             assert sorted(trace.id for batch in searched.batches(9) for trace in batch) == sorted(expected), wanted
             assert searched.count().number == min(len(expected), 2), wanted
@@ -130,7 +130,6 @@ def test_a_count_that_no_rollup_holds_stops_at_its_cap(api, monkeypatch):
 @pytest.mark.parametrize("few", [3, 10_000])
 def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, workspace, monkeypatch, few):
     monkeypatch.setattr(plan, "MOST_COUNTED", few)
-    monkeypatch.setattr(postgres, "FEW_MATCHES", few)
     ids = [
         send(
             api,
