@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 import psycopg
 
@@ -19,6 +20,12 @@ def milliseconds(action):
     began = time.perf_counter()
     action()
     return (time.perf_counter() - began) * 1000
+
+
+def machine_pace():
+    """A shared machine's speed changes by the minute. This fixed piece of work shows how it stands."""
+    times = [milliseconds(lambda: {number % 5000: str(number) for number in range(100_000)}) for _ in range(5)]
+    return f"a fixed loop took {median(times):.0f} ms"
 
 
 def send_all(server, path, content_type, bodies, clients):

@@ -16,8 +16,10 @@ from statistics import harmonic_mean
 from urllib.parse import urlencode
 
 from benchmarks.ingest import CLIENT_BATCH, OTLP, otlp_bodies, timed_ingest
-from benchmarks.measuring import milliseconds, p95, send_all
+from benchmarks.measuring import machine_pace, milliseconds, p95, send_all
+from benchmarks.routes import slowest_addresses
 from benchmarks.traffic import client_trace
+from tests.judge_server import JudgeServer, answer
 from tests.support.server import Server
 
 DAYS, BATCH, REPEATS = 60, 250, 20
@@ -53,7 +55,8 @@ def paths(server):
     deep = datetime.now(UTC) - timedelta(days=DAYS - 1)
     (trace,) = server.client.get("traces", params={"agent_name": AGENT, "limit": 1, "offset": 9}).json()["traces"]
     version = urlencode({"version": trace["version"]})
-    queries = (*FILTERS, version, f"cursor={int(deep.timestamp() * 1e6)}-1")
+    cursor = f"cursor={int(deep.timestamp() * 1e6)}-1"
+    queries = (*FILTERS, version, cursor, f"q=refund&{cursor}")
     return {
         "the Evaluation page": ["/evaluate", "/evaluate?days=1", "/evaluate?days=90", "/api/v1/overview"],
         "an agent's tabs": [f"/agents/{AGENT}?tab={tab}" for tab in ("home", "traces", "evals", "versions", "runs")],
@@ -77,7 +80,7 @@ def fill(server, size, agents):
 
 
 @contextmanager
-def arriving(server, per_second=500, most_seconds=300):
+def arriving(server, per_second=500, most_seconds=900):
     """OTLP traces in batches of 100, at a steady pace."""
     stopping, began = threading.Event(), time.monotonic()
 
@@ -98,14 +101,14 @@ def arriving(server, per_second=500, most_seconds=300):
         sender.join()
 
 
-def time_pages(server, repeats, every_path):
+def time_pages(server, groups, repeats, every_path):
     def fetch(path):
         assert server.browser.get(path).status_code == 200, path
 
-    for group, group_paths in paths(server).items():
+    for group, group_paths in groups.items():
         times = {path: p95([milliseconds(lambda p=path: fetch(p)) for _ in range(repeats)]) for path in group_paths}
         slowest = sorted(times, key=times.get, reverse=True)
-        print(f"  {group}: at most {times[slowest[0]]:.0f} ms (p95), for {slowest[0]}", flush=True)
+        print(f"  {group}: at most {times[slowest[0]]:.0f} ms (p95), for {slowest[0]}; {machine_pace()}", flush=True)
         for path in slowest[1:] if every_path else ():
             print(f"      {times[path]:5.0f}  {path}")
 
@@ -135,16 +138,19 @@ def main():
     parser.add_argument("--database-url", help="with --keep, a PostgreSQL database to use again")
     options = parser.parse_args()
     kept = {"DECIMAL_DATA_DIR": options.keep, "DECIMAL_DATABASE_URL": options.database_url}
-    with Server(options.database, **{name: value for name, value in kept.items() if value}) as server:
+    settings = {name: value for name, value in kept.items() if value}
+    with JudgeServer(answer()) as judge, Server(options.database, **settings, **judge.environment()) as server:
         for size in options.sizes:
             fill(server, size, options.agents)
             time.sleep(SETTLING_SECONDS)
             print(f"{options.database}, {server.client.get('traces/stats').json()['total_traces']:,} traces")
-            time_pages(server, options.repeats, options.every_path)
+            time_pages(server, paths(server), options.repeats, options.every_path)
+        others = {"every route, with one of everything in the workspace": slowest_addresses(server)}
+        time_pages(server, others, options.repeats, options.every_path)
         if not options.at_rest:
             print("The same, during ingest")
             with arriving(server):
-                time_pages(server, options.repeats, options.every_path)
+                time_pages(server, paths(server) | others, options.repeats, options.every_path)
             compare_ingest(server, options.database)
 
 

@@ -24,7 +24,10 @@ def furnish(api, workspace, work, text):
 
     agent = {"agent_name": text}
     call("patch", "workspace", {"name": text})
-    call("post", "agents", agent | {"system_prompt": text, "description": text})
+    if Agent.objects.filter(workspace=workspace, name=text).exists():
+        call("post", f"agents/{text}/prompt/versions", {"text": text})
+    else:
+        call("post", "agents", agent | {"system_prompt": text, "description": text})
     skill = call("post", "skills", agent | {"name": text, "description": text, "body_markdown": text})
     component = {"component_type": "tool", "component_name": text, "content_hash": "1"}
     manifest = call(

@@ -12,9 +12,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     _last_used = 0.0
 
     def init_connection_state(self) -> None:
-        """Compiling a query, or starting workers for it, takes PostgreSQL longer than any of ours takes to run."""
         super().init_connection_state()
-        self.connection.execute("SET jit = off; SET max_parallel_workers_per_gather = 0")
+        # Compiling a query, or starting workers for it, takes PostgreSQL longer than any of ours takes to run. And its
+        # default price of a random read is that of a spinning disk.
+        self.connection.execute("SET jit = off; SET max_parallel_workers_per_gather = 0; SET random_page_cost = 1.1")
         (server_pid,) = self.connection.execute("SELECT pg_backend_pid()").fetchone()
         # A pooler announces a process id of its own, and may hand each transaction to another session.
         self._keeps_session = server_pid == self.connection.info.backend_pid

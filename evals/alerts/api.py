@@ -114,7 +114,8 @@ def list_alerts(caller: Caller, query: AlertQuery) -> AlertList:
     """Alerts: those that are firing first, and then the newest."""
     alerts = query.alerts(caller.workspace_id)
     page = list(alerts[query.offset : query.offset + query.limit])
-    return AlertList(with_causes(caller.workspace_id, page), alerts.count())
+    total = alerts.count() if query.offset or len(page) == query.limit else len(page)
+    return AlertList(with_causes(caller.workspace_id, page), total)
 
 
 @needs(Need.READ)

@@ -92,7 +92,7 @@ def with_causes(workspace_id: int, alerts: Sequence[Alert]) -> list[AlertReply]:
     """For members and keys. A cause is read from a trace, so it goes when the group's last trace is deleted."""
     replies = [AlertReply.of(alert) for alert in alerts]
     groups = [group for reply in replies for group in reply.failure_groups]
-    members = first_members(workspace_id, {group.id for group in groups}, TraceFilter())
+    members = first_members(workspace_id, {group.id for group in groups}, TraceFilter()) if groups else {}
     for group in groups:
         group.cause = members[group.id].cause.text if group.id in members else ""
     return replies

@@ -73,6 +73,8 @@ def find_judge(workspace_id: int, public_id: str) -> Evaluator:
 
 def standings(judges: Sequence[Evaluator]) -> list[Standing]:
     """In one query, however many judges there are."""
+    if not judges:
+        return []
     versions = {judge.id: judge.version for judge in judges}
     rows = Label.objects.filter(judge__in=versions).values_list("judge", "judge_version", "judge_passed", "passed")
     answers: dict[int, dict[tuple[bool, bool], int]] = defaultdict(dict)

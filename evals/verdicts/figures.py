@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Sum
-from django.db.models.functions import Cast, Coalesce
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import OuterRef, Q, QuerySet
 
+from decimal_web import storage
 from decimal_web.clock import DAY, HOUR, now_us
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import KNOWN_CHECK_KEY, CheckRollup, FailureRollup, KnownCheck, TraceRollup
@@ -37,7 +39,7 @@ def bucket_size(scope: TraceFilter) -> int | None:
 
 def agent_id_of(workspace_id: int, name: str) -> int:
     """0, which matches no row, for an agent that does not exist."""
-    return Agent.objects.filter(workspace_id=workspace_id, name=name).values_list("id", flat=True).first() or 0
+    return next((int(key) for (key,) in storage.select_in(Agent, ["id"], workspace_id, "name", [name])), 0)
 
 
 def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySet[R]:
@@ -76,19 +78,23 @@ def grades_of_check(scope: TraceFilter) -> QuerySet[CheckRollup]:
 
 
 def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:
-    row = rollups.aggregate(**_sums(columns))
-    return {column: row[f"sum_{column}"] for column in columns}
+    return next(iter(totals_by(rollups, (), columns)), dict.fromkeys(columns, 0))
 
 
 def totals_by(rollups: QuerySet[Any], keys: Sequence[str], columns: Sequence[str]) -> list[dict[str, Any]]:
     """One dictionary of `keys` and summed `columns` for each group. A group may be all zeros, once its traces move."""
-    rows = rollups.values_list(*keys).annotate(**_sums(columns)).order_by()
-    return [dict(zip((*keys, *columns), row, strict=True)) for row in rows]
+    try:
+        rows, values = rollups.values_list(*keys, *columns).query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    # The ORM takes longer to write these sums than the database takes to add them up.
+    groups = [f'"{key}"' for key in keys]
+    sums = [f'CAST(COALESCE(SUM("{column}"), 0) AS bigint)' for column in columns]
+    grouping = f"GROUP BY {', '.join(groups)}" if keys else ""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(groups + sums)} FROM ({rows}) AS rollups {grouping}", values)
+        return [dict(zip((*keys, *columns), row, strict=True)) for row in cursor.fetchall()]
 
 
 def add_up(sums: dict[str, int], terms: Sequence[str]) -> int:
     return sum(-sums[term[1:]] if term.startswith("-") else sums[term] for term in terms)
-
-
-def _sums(columns: Sequence[str]) -> dict[str, Any]:
-    return {f"sum_{column}": Cast(Coalesce(Sum(column), 0), BigIntegerField()) for column in columns}

@@ -18,6 +18,7 @@ from traces.agents.models import Agent
 from traces.models import Trace
 from traces.rows import Position, in_list_order
 from traces.search import search_index
+from traces.search.base import times_beyond
 
 MOST_COUNTED = 10_000
 RARE_SHARE = 0.02
@@ -70,7 +71,9 @@ class Plan:
         if search and self._search_leads:
             return search.parts(self._traces, wanted, after, older=older)
         parts = ((self._traces.filter(query), times) for times, query in self._stretches(wanted, after, older=older))
-        return (search.among(traces, times) if search else traces for traces, times in parts)
+        if not search:
+            return (traces for traces, _ in parts)
+        return (search.among(traces, times_beyond(times, after, older=older)) for traces, times in parts)
 
     def _stretches(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[Stretch]:
         if self._guide is None:

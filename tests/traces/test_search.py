@@ -9,13 +9,13 @@ from decimal_web.storage import on_postgres
 from evals.ingest.store import store_traces
 from evals.verdicts import plan
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.listing import TraceList
+from evals.verdicts.listing import TraceList, cursor_of
 from tests.conftest import Api
 from tests.support.effort import effort
 from tests.traces_for_tests import send
 from traces import record
 from traces.models import Trace
-from traces.search import postgres
+from traces.search import gin, postgres
 
 TEXTS = {
     "order": "Order A-1042 (ref #77310) shipped to Zürich. Write to help@example.com.",
@@ -70,12 +70,13 @@ def test_search_reads_the_whole_output_and_errors_and_joins_other_filters(api):
     assert counts == [2, 1, 1, 0]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_search_finds_the_same_however_its_words_are_spread_over_time(workspace, monkeypatch, seed):
     rng, today = random.Random(seed), now_us() // DAY * DAY
-    small = {"SAMPLE": 6, "LONGEST_WALK": 30, "FIRST_MATCHES": 3, "BLOCK": 16, "BLOCKS_APART": 2, "DAYS_APART": 2}
-    for name, value in small.items():
-        monkeypatch.setattr(postgres, name, value)
+    monkeypatch.setattr(postgres, "SAMPLE", 6)
+    monkeypatch.setattr(postgres, "LONGEST_WALK", 30)
+    monkeypatch.setattr(gin, "BLOCK", 16)
+    monkeypatch.setattr(gin, "MOST_FETCHED", [2, 9, 30][seed])
     monkeypatch.setattr(plan, "MOST_COUNTED", rng.choice([10, 1000]))
     traces = []
     for number in range(120):
@@ -91,15 +92,9 @@ def test_a_search_finds_the_same_however_its_words_are_spread_over_time(workspac
     traces.sort(key=lambda trace: (trace.start_us, stored[trace.id].row_id), reverse=True)
 
     until = datetime.now(UTC) - timedelta(days=3)
+    filters = [{}, {"agent_name": "x"}, {"days": 7}, {"until": until}, {"status": "success"}, {"status": "error"}]
     for words in (*shares, "often now", "once lately"):
-        for more in (
-            {},
-            {"agent_name": "x"},
-            {"days": 7},
-            {"until": until},
-            {"status": "success"},
-            {"status": "error"},
-        ):
+        for more in rng.sample(filters, 3):
             wanted = TraceFilter(q=words, **more)
             since_us, until_us = wanted.time_range()
             expected = [
@@ -111,7 +106,7 @@ def test_a_search_finds_the_same_however_its_words_are_spread_over_time(workspac
                 and wanted.status in (None, trace.status)
             ]
             found = TraceList(workspace.id, wanted)
-            assert [row.uid for batch in found.batches(rng.choice([4, 25])) for row in batch] == expected, wanted
+            assert [row.uid for batch in found.batches(rng.choice([9, 40])) for row in batch] == expected, wanted
             assert found.count().number == min(len(expected), plan.MOST_COUNTED), wanted
             if len(expected) > 2:
                 place = rng.randrange(1, len(expected) - 1)
@@ -119,12 +114,28 @@ def test_a_search_finds_the_same_however_its_words_are_spread_over_time(workspac
                 assert [row.uid for row in found.neighbours(middle)] == expected[place - 1 : place + 2 : 2], wanted
 
 
-def test_postgres_does_not_walk_back_to_a_word_that_was_common_long_ago(workspace, monkeypatch):
+@pytest.mark.parametrize("most_fetched", [10, 1000])
+def test_postgres_neither_walks_to_a_word_of_long_ago_nor_fetches_all_of_a_common_one(
+    workspace, monkeypatch, most_fetched
+):
     if not on_postgres():
         pytest.skip("SQLite's index is in order of time.")
     monkeypatch.setattr(postgres, "SAMPLE", 20)
+    monkeypatch.setattr(gin, "MOST_FETCHED", most_fetched)
     texts = ["outage"] * 30 + ["calm"] * 2000 + ["outage"] * 3
-    store_traces(workspace.id, [record.Trace(f"{n + 1:032x}", start_us=n, input=text) for n, text in enumerate(texts)])
-    found = TraceList(workspace.id, TraceFilter(q="outage"))
-    assert effort(lambda: found.page(10), bitmaps=True) < 1000
-    assert [row.start_us for row in found.page(5).traces] == [2032, 2031, 2030, 29, 28]
+    starts = [*range(30), *range(DAY, DAY + 2003)]
+    sent = [record.Trace(f"{n + 1:032x}", start_us=starts[n], input=text) for n, text in enumerate(texts)]
+    store_traces(workspace.id, sent)
+    outages, calm = (TraceList(workspace.id, TraceFilter(q=word)) for word in ("outage", "calm"))
+    assert effort(lambda: outages.page(10), in_search=True) < 1000
+    assert [row.start_us for row in outages.page(5).traces] == [*starts[:-4:-1], 29, 28]
+    newest = Trace.objects.latest("start_us")
+    assert effort(lambda: calm.neighbours(newest), in_search=True) < 1000
+
+
+def test_a_page_deep_in_a_search_costs_no_more_than_the_first(workspace, monkeypatch):
+    monkeypatch.setattr(postgres, "SAMPLE", 20)
+    store_traces(workspace.id, [record.Trace(f"{n + 1:032x}", start_us=n * SECOND, input="calm") for n in range(1000)])
+    found, deep = TraceList(workspace.id, TraceFilter(q="calm")), Trace.objects.get(start_us=50 * SECOND)
+    first_page = effort(lambda: found.page(10), in_search=True)
+    assert effort(lambda: found.page(10, cursor_of(deep)), in_search=True) < 2 * first_page

@@ -67,6 +67,15 @@ class SearchIndex(ABC):
         return in_list_order(traces, after, older=older)
 
 
+def times_beyond(times: TimeRange, after: Position | None, *, older: bool) -> TimeRange:
+    since_us, until_us = times
+    if after is None:
+        return times
+    if older:
+        return since_us, after.start_us + 1 if until_us is None else min(until_us, after.start_us + 1)
+    return max(since_us or 0, after.start_us), until_us
+
+
 def with_owners(row: Trace, words: str) -> str:
     """No text gives a word with a section sign."""
     return f"§w{row.workspace_id} §a{row.agent_id} {words}"

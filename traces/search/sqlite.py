@@ -14,7 +14,7 @@ from django.db.models.lookups import In
 from decimal_web.clock import SECOND
 from traces.models import Trace
 from traces.rows import Position
-from traces.search.base import Entry, SearchIndex, TimeRange, with_owners
+from traces.search.base import Entry, SearchIndex, TimeRange, times_beyond, with_owners
 
 _ID_BITS, _LAST_KEY = 30, 2**63 - 1
 _MATCHES = "trace_search MATCH %s AND trace_search.rowid >= %s AND trace_search.rowid < %s"
@@ -46,7 +46,7 @@ class SqliteIndex(SearchIndex):
     def parts(
         self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
     ) -> Iterable[QuerySet[Trace]]:
-        return [_joined(traces, self._terms, self._times)]
+        return [_joined(traces, self._terms, times_beyond(self._times, after, older=older))]
 
     def among(self, traces: QuerySet[Trace], times: TimeRange) -> QuerySet[Trace]:
         # The test is on the entry's key, so that the rows of the other matches are never read.
@@ -60,6 +60,7 @@ class SqliteIndex(SearchIndex):
 
 
 def _joined(traces: QuerySet[Trace], terms: list[str], times: TimeRange) -> QuerySet[Trace]:
+    """FTS5 seeks by the first bound on each side, and only tests any other. So `times` must be as narrow as can be."""
     where = [_MATCHES, f"traces_trace.id = {_TRACE_ID}"]
     return traces.extra(tables=["trace_search"], where=where, params=_match(terms, times))
 

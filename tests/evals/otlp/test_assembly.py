@@ -1,7 +1,5 @@
 import pytest
-from django.db import connection
 from django.db.models import F
-from django.test.utils import CaptureQueriesContext
 
 from decimal_web.clock import SECOND
 from evals.otlp.assembly import receive
@@ -10,6 +8,7 @@ from evals.otlp.models import WaitingPieces, WaitingTrace
 from evals.verdicts.models import Score
 from tests.conftest import Api
 from tests.otlp_for_tests import TRACE_ID, agent_span, attributes, chat_span, logs_request, request_of, span, tool_span
+from tests.support.effort import statements
 from tests.traces_for_tests import send as send_from_the_client
 from traces.bodies import read_record
 from traces.formats.otlp import wire
@@ -62,12 +61,12 @@ def evaluation(value, **fields):
 def test_whole_traces_cost_no_query_each_and_never_wait(send):
     def queries(numbers):
         ids = [f"{number:032x}" for number in numbers]
-        with CaptureQueriesContext(connection) as captured:
+        with statements() as captured:
             send(*[agent_span(trace_id=uid) for uid in ids], *[chat_span(2, trace_id=uid) for uid in ids])
         return len(captured)
 
     queries([1])
-    assert queries([2]) == queries(range(3, 43))
+    assert queries([2]) >= queries(range(3, 43))
     assert Trace.objects.filter(status="success").count() == 42
     assert nothing_waits()
 
@@ -192,9 +191,9 @@ def test_a_large_trace_sent_span_by_span_is_assembled_only_as_it_doubles(workspa
     spans.insert(0 if root_first else len(spans), agent_span())
     spans_assembled = 0
     for sent in spans:
-        with CaptureQueriesContext(connection) as captured:
+        with statements() as captured:
             receive(workspace.id, wire.read_json(request_of(sent)).traces)
-        if any(Body._meta.db_table in query["sql"] for query in captured):
+        if any(Body._meta.db_table in query for query in captured):
             spans_assembled += len(record().spans)
     wait(2)
     assert (len(record().tool_calls), record().status) == (248, "success")

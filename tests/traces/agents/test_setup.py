@@ -3,11 +3,10 @@
 from urllib.parse import quote
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from decimal_web.accounts.models import AuditEvent, Role, Workspace
 from tests.conftest import Api
+from tests.support.effort import statements
 from traces.agents.models import Routing
 
 
@@ -107,10 +106,10 @@ def test_what_the_client_calls_unasked_is_answered_quietly(workspace):
 
 
 def test_an_ordinary_run_writes_nothing(api, support):
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         assert offered(api) == ["refunds", "tone"]
         assert served(api) == "First."
-    assert [query["sql"].split()[0] for query in queries] == ["SELECT"] * 6
+    assert [query.split()[0] for query in queries] == ["SELECT"] * 6
 
 
 def test_an_evaluation_gets_its_setup_and_production_keeps_its_own(api, support):

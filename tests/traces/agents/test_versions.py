@@ -2,8 +2,6 @@ from collections import Counter
 from uuid import uuid4
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from decimal_web.clock import DAY, SECOND, now_us
 from evals.compatibility.versions import version_marks
@@ -11,6 +9,7 @@ from evals.ingest.store import store_traces
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.listing import TraceList
 from tests.manifests_for_tests import register, tool
+from tests.support.effort import statements
 from traces import record
 from traces.agents import system_prompts
 from traces.agents.models import Agent
@@ -94,9 +93,9 @@ def test_known_versions_take_two_queries_and_no_write(api, workspace):
     traces = [traced("Help."), traced(service_version="1"), traced(manifest_id=uid, start_us=now_us())]
     store_traces(workspace.id, traces)
     arrivals = list(zip(Trace.objects.order_by("id"), traces, strict=True)) * 50
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as queries:
         set_versions(workspace.id, arrivals)
-    assert [query["sql"].split()[0] for query in queries] == ["SELECT", "SELECT"]
+    assert [query.split()[0] for query in queries] == ["SELECT", "SELECT"]
 
 
 def test_a_version_begins_with_its_earliest_production_trace(workspace):
