@@ -103,12 +103,23 @@ def spread(values, form):
     return f"{median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
+def measure_disk(database, traces, seed):
+    """At two sizes, because an empty PostgreSQL database already takes 12 MB."""
+    sizes = []
+    with Server(database) as server:
+        for count in (traces, 4 * traces):
+            timed_ingest(server, OTLP, otlp_bodies(count, 100, seed + count), count)
+            server.stop()
+            sizes.append(size_on_disk(server) / traces / 1000)
+            server.start()
+    print(f"{database}, disk: {sizes[0]:.2f} KB a trace, and {sizes[1] / 5:.2f} KB at {5 * traces:,} traces")
+
+
 def measure_the_rest(database, batches, traces, seed):
     singles = traces // 5
     with Server(database) as server:
         timed_ingest(server, OTLP, batches, traces)
         server.stop()
-        print(f"{database}, disk: {size_on_disk(server) / traces / 1000:.2f} KB a trace")
         began = time.perf_counter()
         server.start()
         ready = time.perf_counter() - began
@@ -139,6 +150,7 @@ def main():
     batches = otlp_bodies(options.traces, 100, options.seed)
     compare(options.databases, options.peers, batches, options.traces, options.seed, options.rounds)
     for database in options.databases:
+        measure_disk(database, options.traces, options.seed)
         measure_the_rest(database, batches, options.traces, options.seed)
 
 

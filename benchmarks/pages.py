@@ -41,7 +41,7 @@ FILTERS = (
     "days=1",
     f"session_id={AGENT}-1500",
     *(f"q={words}" for words in ("refund", "54321", "absent", "订单", "damaged+laptop+courier")),
-    f"q=refund&agent_name={AGENT}",
+    *(f"q=refund&{scope}" for scope in (f"agent_name={AGENT}", f"agent_name={AGENT}&days=30", "days=7")),
     f"agent_name={AGENT}&verdict=review&days=30",
 )
 # No rollup counts these, so counting to 10,000 means reading traces.

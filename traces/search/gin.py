@@ -56,8 +56,8 @@ class Query:
     def in_block(self, block: int) -> "Query":
         return Query([*self._terms, f"§b{block}"], self.times)
 
-    def count(self, most: int, traces: QuerySet[Trace] | None, below_id: int = LAST) -> int:
-        where, values = f"{_IN_TIME} AND trace_id < %s", [self._terms, *self.times, below_id]
+    def count(self, most: int, traces: QuerySet[Trace] | None) -> int:
+        where, values = _IN_TIME, [self._terms, *self.times]
         if traces is not None:
             try:
                 test, more = (

@@ -4,8 +4,9 @@ The planner cannot tell which it is: it knows neither which words go together no
 the traces that come next decides.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from math import ceil
 
 from django.db import connection
 from django.db.models import QuerySet
@@ -45,9 +46,11 @@ class PostgresIndex(SearchIndex):
                 return min(len(ids) if traces is None else _with_ids(traces, ids).count(), most)
             if traces is None and not any(self._times) and most <= gin.MOST_FETCHED:
                 return most
-            if self.share >= SPARSE:
-                return self._query.count(most, traces)
-        return self._count_by_day(most, traces) if any(self._times) else self._count_by_block(most, traces)
+        number = 0
+        for section in self._sections():
+            if (number := number + section.count(most - number, traces)) == most:
+                break
+        return number
 
     @cached_property
     def share(self) -> float:
@@ -72,7 +75,7 @@ class PostgresIndex(SearchIndex):
                     after = _end_of(day, older=older)
                 else:
                     return
-            length = min(round(2 * wanted / max(share, SPARSE)), LONGEST_WALK)
+            length = min(SAMPLE + round(2 * wanted / max(share, SPARSE)), LONGEST_WALK)
             stretch, after = self._stretch(traces, length, after, older=older)
             yield self._query.among(stretch)
             if after is None:
@@ -90,22 +93,19 @@ class PostgresIndex(SearchIndex):
     def _all_ids(self) -> list[str] | None:
         return self._query.ids(None, older=True)
 
-    def _count_by_day(self, most: int, traces: QuerySet[Trace] | None) -> int:
-        number = 0
-        for day in self._days(None, older=True):
-            if (number := number + self._query.in_day(day).count(most - number, traces)) == most:
-                break
-        return number
+    def _sections(self) -> Iterable[gin.Query]:
+        """Queries that together give every match. Where those are very many, the first few reach any limit."""
+        if self.share >= SPARSE and not self._fills_a_block():
+            return [self._query]
+        if any(self._times):
+            return map(self._query.in_day, self._days(None, older=True))
+        return map(self._query.in_block, range(gin.last_block(), -1, -1))
 
-    def _count_by_block(self, most: int, traces: QuerySet[Trace] | None) -> int:
-        number, last = 0, gin.last_block()
-        for block in range(last, -1, -1):
-            found = self._query.in_block(block).count(most - number, traces)
-            if (number := number + found) == most:
-                break
-            if traces is None and 0 < block < last and found < gin.BLOCK * COMMON:  # Few enough to take all at once.
-                return number + self._query.count(most - number, None, below_id=block * gin.BLOCK)
-        return number
+    def _fills_a_block(self) -> bool:
+        """Whether the word is common among all entries, and not only among the owner's."""
+        latest = self._listed(Trace.objects.all(), None, older=True).values_list("id", flat=True).first() or 0
+        block, enough = min(latest // gin.BLOCK, gin.last_block() - 1), ceil(gin.BLOCK * COMMON)
+        return block >= 0 and gin.Query(self._terms, (None, None)).in_block(block).count(enough, None) == enough
 
     def _days(self, after: Position | None, *, older: bool) -> Iterator[int]:
         """Those on which the owner has traces."""
