@@ -59,6 +59,7 @@ class PostgresIndex(SearchIndex):
     def parts(
         self, traces: QuerySet[Trace], wanted: int, after: Position | None, *, older: bool
     ) -> Iterator[QuerySet[Trace]]:
+        """Where matches are sparse it asks the index: for all, or else day by day. Past its limit, it walks."""
         least_share, is_first = max(SPARSE, wanted / LONGEST_WALK), older and not after
         share, has_many = self.share if is_first else self._share_beyond(after, older=older), False
         while True:
