@@ -44,7 +44,8 @@ def furnished(workspace_id):
         wait_for(lambda: not (running.exists() or Owed.objects.exists()), PATIENCE_SECONDS)
 
     workspace = Workspace.objects.get(id=workspace_id)
-    agent = Agent.objects.filter(workspace=workspace, current_version=None).earliest("name")  # Not furnished yet.
+    # One that is not furnished yet, and that the OTLP load does not reach: its judge would be part of the timing.
+    agent = Agent.objects.filter(workspace=workspace, current_version=None).latest("name")
     return furnish(Api(workspace), workspace, wait_for_worker, agent.name)
 
 

@@ -51,7 +51,6 @@ INSTALLED_APPS = [
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    "lucide",
     "decimal_web",
     "decimal_web.accounts",
     "decimal_web.jobs",
@@ -108,7 +107,7 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [ASSET_DIR / "templates"],
         "OPTIONS": {
-            "builtins": ["django.contrib.humanize.templatetags.humanize", "lucide.templatetags.lucide"],
+            "builtins": ["django.contrib.humanize.templatetags.humanize"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.messages.context_processors.messages",

@@ -2,13 +2,15 @@
 
 from datetime import datetime
 from functools import cache, lru_cache
+from importlib.resources import files
+from io import BytesIO
 from urllib.parse import parse_qsl, urlencode
+from zipfile import ZipFile
 
 from django import template
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from lucide.templatetags.lucide import lucide
 
 from decimal_web.clock import to_datetime
 from evals.dashboard import texts
@@ -21,6 +23,8 @@ register.simple_tag(texts.long_text)
 register.simple_tag(texts.diff)
 register.filter(texts.pretty)
 
+# Lucide's own tag lists this archive anew for each icon, which would add a third of a second to a first page.
+_ICONS = ZipFile(BytesIO(files("lucide").joinpath("lucide.zip").read_bytes()))
 GOOD_FROM, WARN_FROM = 0.9, 0.7
 _BADGES = {
     word: look
@@ -43,7 +47,9 @@ _BADGES = {
 @register.simple_tag
 @cache
 def icon(name: str, size: int = 14) -> SafeString:
-    return SafeString(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
+    drawing = " ".join(_ICONS.read(f"{name}.svg").decode().split())
+    ours = f'class="icon" aria-hidden="true" width="{size:d}" height="{size:d}"'
+    return SafeString(drawing.replace('xmlns="http://www.w3.org/2000/svg" width="24" height="24"', ours, 1))
 
 
 @register.filter
