@@ -67,11 +67,13 @@ def _namesakes(judge: Evaluator) -> QuerySet[Score]:
 
 def _by_guessing(judge: Evaluator, agent: Agent | None, ids: range, taken: Set[int]) -> int | None:
     """Rejection sampling: a guess that misses is dropped. Taking the next id would favour traces after gaps."""
+    # A look-up for each trace. Given a list of ids, PostgreSQL may read all of the judge's scores instead.
+    is_scored = IsNull(Subquery(_namesakes(judge).filter(trace_id=OuterRef("id")).values("trace_id")), False)
     for _ in range(ROUNDS):
         guesses = set(random.sample(ids, GUESSES)) - taken
         traces = storage.select_in(Trace, ("id", "agent_id"), judge.workspace_id, "id", guesses)
         own = [trace_id for trace_id, agent_id in traces if agent is None or agent_id == agent.id]
-        if hits := sorted(_namesakes(judge).filter(trace_id__in=own).values_list("trace_id", flat=True)):
+        if hits := sorted(Trace.objects.filter(is_scored, id__in=own).values_list("id", flat=True)):
             return random.choice(hits)
     return None
 
