@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import template
+from django.db.models import Q
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
@@ -13,7 +14,7 @@ from evals.evaluators.models import Evaluator
 from evals.review import wording
 from evals.review.agreement import Trust
 from evals.review.correction import correction_of
-from evals.review.judges import standings
+from evals.review.judges import judges_of, standings
 from evals.review.labels import labels_on
 from evals.review.replays import replayable
 from evals.verdicts.filters import TraceFilter
@@ -37,8 +38,7 @@ def trust_badge(trust: Trust) -> SafeString:
 
 def trust_links(workspace_id: int, agent_ids: list[int]) -> dict[tuple[int, str], SafeString]:
     """By agent and area, a link to the least trusted judge that the matrix's cell rests on."""
-    of_workspace = Evaluator.objects.filter(workspace_id=workspace_id, eval_type=LLM_JUDGE)
-    judges = [judge for judge in of_workspace.order_by("name") if judge.agent_id in (None, *agent_ids)]
+    judges = list(judges_of(workspace_id).filter(Q(agent_id__in=agent_ids) | Q(agent=None)))
     best_first = sorted(standings(judges), key=lambda standing: -list(_TONES).index(standing.trust))
     link = '<a class="small toned {}" href="{}">Judge {}</a>'
     links = {each.judge: format_html(link, _TONES[each.trust], each.url, each.trust.label) for each in best_first}

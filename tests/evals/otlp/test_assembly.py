@@ -1,5 +1,7 @@
 import pytest
+from django.db import connection
 from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
 from decimal_web.clock import SECOND
 from evals.otlp.assembly import receive
@@ -61,12 +63,12 @@ def evaluation(value, **fields):
 def test_whole_traces_cost_no_query_each_and_never_wait(send):
     def queries(numbers):
         ids = [f"{number:032x}" for number in numbers]
-        with statements() as captured:
+        with CaptureQueriesContext(connection) as captured:  # Unlike `statements`, it sees COPY too.
             send(*[agent_span(trace_id=uid) for uid in ids], *[chat_span(2, trace_id=uid) for uid in ids])
         return len(captured)
 
     queries([1])
-    assert queries([2]) >= queries(range(3, 43))
+    assert queries([2]) == queries(range(3, 43))
     assert Trace.objects.filter(status="success").count() == 42
     assert nothing_waits()
 
