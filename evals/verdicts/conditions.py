@@ -28,6 +28,7 @@ _COUNTED_AS: dict[str, dict[str, tuple[str, ...]]] = {
     "compat_status": {name: (name,) for name in ("keep", "repair", "replay", "drop")},
 }
 NOTHING = Q(id__in=[])
+FEW_FAILURES = 1000
 
 
 class Condition(NamedTuple):
@@ -72,6 +73,15 @@ def finds_only_unusual(wanted: TraceFilter) -> bool:
         or (wanted.area and wanted.area_result == "failed")
         or failed
     )
+
+
+def few_failures(wanted: TraceFilter) -> list[int] | None:
+    """The ids of all traces, of any workspace, that failed the filter's check. None unless there are only a few."""
+    if not wanted.check or wanted.result != State.FAILED or wanted.source == BUILT_IN:
+        return None
+    failed = Score.objects.filter(Q(source=wanted.source) if wanted.source else Q(), name=wanted.check, state="failed")
+    ids = list(failed.values_list("trace_id", flat=True)[: FEW_FAILURES + 1])
+    return ids if len(ids) <= FEW_FAILURES else None
 
 
 def _counted(terms: tuple[str, ...]) -> Condition:

@@ -26,13 +26,14 @@ class Score(models.Model):
     reason = models.TextField(blank=True)
 
     class Meta:
-        # For drawing a judge's traces at random. Other scores pay nothing for it.
+        # For drawing a judge's traces at random, and for listing rare failures. Other scores pay nothing for them.
         indexes = [
             models.Index(
                 fields=["name", "evaluator_version", "trace"],
                 name="score_by_judge",
                 condition=models.Q(source=LLM_JUDGE),
-            )
+            ),
+            models.Index(fields=["name", "source", "trace"], name="score_failed", condition=models.Q(state="failed")),
         ]
 
     @property

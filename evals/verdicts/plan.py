@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.db.models.lookups import Exact
 
 from decimal_web.clock import DAY
 from evals.verdicts import figures
 from evals.verdicts.builtins import BUILT_IN_NAMES
-from evals.verdicts.conditions import Condition, conditions_of, finds_only_unusual
+from evals.verdicts.conditions import Condition, conditions_of, few_failures, finds_only_unusual
 from evals.verdicts.filters import TraceFilter
 from evals.verdicts.models import TraceRollup
 from evals.verdicts.stretches import Stretch, matches_in, stretches
@@ -35,9 +36,14 @@ class Plan:
         self._unusual = finds_only_unusual(wanted)
         agent_id = figures.agent_id_of(workspace_id, wanted.agent_name) if wanted.agent_name else None
         self._search = search_index()(wanted.q, workspace_id, agent_id, wanted.time_range()) if wanted.q else None
-        self._owner = Q(workspace_id=workspace_id) if agent_id is None else Q(agent_id=agent_id)
-        if not all(condition.terms for condition in self._conditions):
+        column, key = ("workspace_id", workspace_id) if agent_id is None else ("agent_id", agent_id)
+        self._owner = Q(**{column: key})
+        self._has_index = not all(condition.terms for condition in self._conditions)
+        if self._has_index:
             self._owner &= Q(workspace_id=workspace_id)  # The indexes of those conditions begin with it.
+        elif (ids := few_failures(wanted)) is not None:
+            # Adding nothing keeps the planner from walking the owner's index in place of the key.
+            self._owner, self._has_index = Q(Exact(F(column) + 0, key), id__in=ids), True
         elif agent_id is None and self._unusual and (self._search or len(self._conditions) > 1):
             # The index of unusual traces begins with the agent, and can test several conditions by itself.
             self._owner = Q(agent_id__in=Agent.objects.filter(workspace_id=workspace_id).values("id"))
@@ -116,7 +122,7 @@ class Plan:
     @cached_property
     def _guide(self) -> Condition | None:
         """The rarest condition, whose rollups say where to look. None where an index does."""
-        if not all(condition.terms for condition in self._conditions):
+        if self._has_index:
             return None
         if len(self._conditions) > 1:
             return min(self._conditions, key=self._count_in_rollups)

@@ -224,7 +224,10 @@ class Migration(migrations.Migration):
                         condition=models.Q(("source", "llm_judge")),
                         fields=["name", "evaluator_version", "trace"],
                         name="score_by_judge",
-                    )
+                    ),
+                    models.Index(
+                        condition=models.Q(("state", "failed")), fields=["name", "source", "trace"], name="score_failed"
+                    ),
                 ],
             },
         ),

@@ -6,8 +6,9 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db.models import F
 
+from decimal_web.accounts.models import Workspace
 from decimal_web.storage import on_postgres
-from evals.verdicts import plan, stretches
+from evals.verdicts import conditions, plan, stretches
 from evals.verdicts.builtins import BUILT_IN_NAMES
 from evals.verdicts.conditions import conditions_of
 from evals.verdicts.filters import TraceFilter
@@ -16,6 +17,8 @@ from evals.verdicts.models import CheckRollup, KnownCheck, TraceRollup
 from evals.verdicts.terms import Area, State
 from evals.verdicts.verify import differences
 from evals.verdicts.writer import changing
+from tests.conftest import Api
+from tests.support.effort import effort
 from tests.traces_for_tests import push, send, sent_trace
 from traces.models import Trace
 from traces.search import postgres
@@ -84,6 +87,7 @@ def test_after_any_mix_of_changes_every_figure_equals_its_list(api, workspace, s
 
     assert differences(workspace.id) == []
     monkeypatch.setattr(stretches, "MOST_CELLS", rng.choice([3, 100]))
+    monkeypatch.setattr(conditions, "FEW_FAILURES", 1000 if seed % 2 else 1)
     for figure in FIGURES:
         wanted = TraceFilter(**rng.choice(SCOPES) | rng.choice([{}, {}, rng.choice(FIGURES)]) | figure)
         traces, expected = TraceList(workspace.id, wanted), scanned(wanted)
@@ -147,6 +151,25 @@ def test_a_search_joins_rare_filters_whether_its_word_is_common_or_not(api, work
         0,
         True,
     )
+
+
+@pytest.mark.parametrize("scope", [{}, {"agent_name": "support"}, {"q": "order"}, {"source": "custom", "days": 7}])
+def test_a_rare_failure_is_listed_in_its_own_workspace_alone(api, scope, monkeypatch):
+    monkeypatch.setattr(plan, "MOST_COUNTED", 2)
+    send(Api(Workspace.objects.create(name="Other", slug="other")), scores={"toxicity": 0})
+    own, *_ = (send(api, scores={"toxicity": score}) for score in (0, 1, 1, 1))
+    found = api.get("traces", {"check": "toxicity", "result": "failed", **scope}).json()
+    assert ([trace["id"] for trace in found["traces"]], found["total"]) == ([own], 1)
+
+
+def test_a_rare_failure_is_found_without_reading_the_other_failures(api, workspace):
+    rare = send(api, scores={"toxicity": 0}, age=timedelta(minutes=9))
+    wanted, efforts = TraceFilter(check="toxicity", result=State.FAILED), []
+    for _ in range(2):
+        api.post("traces/batch", [sent_trace(scores={"tone": 0, "toxicity": 1}) for _ in range(300)])
+        efforts.append(effort(lambda: TraceList(workspace.id, wanted).page(50)))
+    assert [trace.public_id for trace in TraceList(workspace.id, wanted).page(50).traces] == [rare]
+    assert efforts[1] < 1.2 * efforts[0]
 
 
 @pytest.mark.parametrize("query", [{"cursor": "x"}, {"limit": 0}, {"days": "week"}, {"verdict": "good"}])
