@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.db.models import prefetch_related_objects
-
+from decimal_web import storage
 from decimal_web.errors import Invalid
 from evals.verdicts import plan
 from evals.verdicts.filters import TraceFilter
+from traces.agents.models import Agent
 from traces.models import Trace
 from traces.rows import Position
 
@@ -26,7 +26,7 @@ class Page(NamedTuple):
     next_cursor: str | None
 
 
-def cursor_of(trace: Trace) -> str:
+def cursor_of(trace: Trace | Position) -> str:
     return f"{trace.start_us}-{trace.id}"
 
 
@@ -43,9 +43,13 @@ class TraceList:
 
     def page(self, limit: int, cursor: str | None = None, offset: int = 0) -> Page:
         """The traces that come after `cursor`, each with its agent."""
-        traces = self._beyond(_position(cursor) if cursor else None, limit + 1, offset, older=True)
-        prefetch_related_objects(traces, "agent")
-        return Page(traces[:limit], cursor_of(traces[limit - 1]) if len(traces) > limit else None)
+        places = self._beyond(_position(cursor) if cursor else None, limit + 1, offset, older=True)
+        traces = _traces_at(places[:limit])
+        agents = Agent.objects.in_bulk({trace.agent_id for trace in traces})
+        traces = [trace for trace in traces if trace.agent_id in agents]
+        for trace in traces:
+            trace.agent = agents[trace.agent_id]
+        return Page(traces, cursor_of(places[limit - 1]) if len(places) > limit else None)
 
     def batches(self, size: int = 200, cursor: str | None = None) -> Iterator[list[Trace]]:
         """All of them, with no query held open between batches."""
@@ -63,18 +67,26 @@ class TraceList:
 
     def neighbours(self, trace: Trace) -> tuple[Trace | None, Trace | None]:
         """The traces just before and just after this one in the list."""
-        newer, older = (self._beyond(Position(trace.start_us, trace.id), 1, older=older) for older in (False, True))
+        place = Position(trace.start_us, trace.id)
+        newer, older = (_traces_at(self._beyond(place, 1, older=older)) for older in (False, True))
         return next(iter(newer), None), next(iter(older), None)
 
-    def _beyond(self, after: Position | None, limit: int, offset: int = 0, *, older: bool) -> list[Trace]:
-        found: list[Trace] = []
+    def _beyond(self, after: Position | None, limit: int, offset: int = 0, *, older: bool) -> list[Position]:
+        """Without the rows, so that an index can often answer by itself."""
+        found: list[Position] = []
         for traces in self._plan.parts(offset + limit, after, older=older):
             ordered = self._plan.in_order(traces, after, older=older)
-            found += ordered[offset : offset + limit - len(found)]
+            found += map(Position._make, ordered.values_list(*Position._fields)[offset : offset + limit - len(found)])
             if len(found) == limit:
                 break
             offset = 0 if found or not offset else offset - ordered.count()
         return found
+
+
+def _traces_at(places: list[Position]) -> list[Trace]:
+    """Without any that have just been deleted."""
+    rows = {trace.id: trace for trace in storage.load(Trace, "id", [place.id for place in places])}
+    return [rows[place.id] for place in places if place.id in rows]
 
 
 def _position(cursor: str) -> Position:

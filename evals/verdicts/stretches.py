@@ -57,7 +57,8 @@ def stretches(
         else:
             yield Stretch(times, _in_cells(taken, size, unusual))
         remaining = cells.filter(**{ahead: last - size if older else last + size})
-        wanted, most = wanted * 2, min(most * 4, MOST_CELLS_READ) if is_full else MOST_CELLS
+        most = min(max(most * 4, wanted // 4), MOST_CELLS_READ) if is_full else MOST_CELLS
+        wanted *= 2
 
 
 def _in_cells(cells: set[tuple[int, int]], size: int, unusual: bool) -> Q:
