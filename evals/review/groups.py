@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from django.db import connection
-from django.db.models import Min, OuterRef, Sum
+from django.db.models import Min, OuterRef, QuerySet, Sum
 
 from decimal_web.clock import DAY, now_us, to_datetime
 from decimal_web.text import shorten
@@ -86,15 +86,16 @@ class Member(NamedTuple):
 def failure_groups(workspace_id: int, scope: TraceFilter, limit: int) -> list[FailureGroup]:
     """The largest first."""
     rollups = figures.rollups_in(FailureRollup, workspace_id, scope)
-    sizes = rollups.values_list("group").annotate(size=Sum("traces")).filter(size__gt=0).order_by("-size", "group")
-    counts = {group: int(size) for group, size in sizes[:limit]}
-    if not counts:
+    sizes = rollups.values_list("group").annotate(size=Sum("traces"), owner=Min("agent_id")).filter(size__gt=0)
+    largest = list(sizes.order_by("-size", "group")[:limit])
+    if not largest:
         return []
-    buckets = figures.totals_by(rollups.filter(group__in=counts), ("group", "bucket_us"), ["traces"])
+    counts, agent_ids = {group: int(size) for group, size, _ in largest}, [agent_id for *_, agent_id in largest]
+    buckets = figures.totals_by(_rollups_of(agent_ids, counts, scope), ("group", "bucket_us"), ["traces"])
     stretches = _newest_stretches(buckets, figures.bucket_size(scope) or DAY)
     examples = _members(_places(workspace_id, scope, stretches, "DESC"))
     firsts = first_members(workspace_id, counts, scope.but(days=0, version=None))
-    trends, previous = _trends(buckets, scope), _previous(workspace_id, scope, counts)
+    trends, previous = _trends(buckets, scope), _previous(agent_ids, counts, scope)
     groups = []
     for group, count in counts.items():
         if first := firsts.get(group):  # It may have been emptied since it was counted.
@@ -180,10 +181,15 @@ def _trends(rows: Buckets, scope: TraceFilter) -> dict[int, list[int]]:
     return trends
 
 
-def _previous(workspace_id: int, scope: TraceFilter, groups: Collection[int]) -> dict[int, int]:
+def _previous(agent_ids: list[int], groups: Collection[int], scope: TraceFilter) -> dict[int, int]:
     since, _ = scope.time_range()
     if since is None:
         return {}
     before = scope.but(days=0, since=to_datetime(max(0, since - scope.days * DAY)), until=to_datetime(since))
-    rollups = figures.rollups_in(FailureRollup, workspace_id, before).filter(group__in=groups)
-    return {row["group"]: row["traces"] for row in figures.totals_by(rollups, ["group"], ["traces"])}
+    rows = figures.totals_by(_rollups_of(agent_ids, groups, before), ["group"], ["traces"])
+    return {row["group"]: row["traces"] for row in rows}
+
+
+def _rollups_of(agent_ids: list[int], groups: Collection[int], scope: TraceFilter) -> QuerySet[FailureRollup]:
+    """A group is of one agent. Naming those spares reading the other agents' rollups."""
+    return figures.rollups_of(FailureRollup, agent_ids, scope).filter(group__in=groups)
