@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from django.http import HttpRequest
 
 from decimal_web.accounts.keys import digest_of
-from decimal_web.accounts.models import ApiKey, AuditEvent, Member, Role
+from decimal_web.accounts.models import ApiKey, AuditEvent, Member, Role, Workspace
 from decimal_web.errors import Forbidden
 from decimal_web.storage import fetch
 
@@ -94,8 +94,12 @@ def session_caller(request: HttpRequest) -> Caller | None:
     if not request.user.is_authenticated:
         return None
     chosen = request.session.get(WORKSPACE_SESSION_KEY)
-    members = list(Member.objects.filter(user_id=request.user.pk).order_by("workspace__is_sample", "workspace_id"))
+    members = fetch(
+        f"SELECT workspace_id, role FROM {Member._meta.db_table} JOIN {Workspace._meta.db_table} AS workspace "
+        "ON workspace.id = workspace_id WHERE user_id = %s ORDER BY is_sample, workspace_id",
+        [request.user.pk],
+    )
     if not members:
         return None
-    member = next((member for member in members if member.workspace_id == chosen), members[0])
-    return Caller(member.workspace_id, Role(member.role), request.user.get_username(), member.user_id)
+    workspace_id, role = next((member for member in members if member[0] == chosen), members[0])
+    return Caller(workspace_id, Role(role), request.user.get_username(), request.user.pk)

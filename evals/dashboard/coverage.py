@@ -129,12 +129,11 @@ def _enabled_evaluators(workspace_id: int, agent_ids: list[int]) -> dict[int, li
 def _graded_from_elsewhere(
     workspace_id: int, agent_name: str | None, last_days: dict[int, int | None]
 ) -> dict[int, set[str]]:
-    checks = figures.known_checks(workspace_id, agent_name).filter(area__gt="").exclude(source__in=EVALUATOR_SOURCES)
-    last = Subquery(figures.grades_of_check(TraceFilter()).order_by("-bucket_us").values("bucket_us")[:1])
+    checks = figures.known_checks(workspace_id, agent_name).exclude(source__in=EVALUATOR_SOURCES)
     areas: dict[int, set[str]] = defaultdict(set)
-    for agent_id, area, last_us in checks.values_list("agent_id", "area", last):
-        if last_us is not None and last_us > (last_days.get(agent_id) or 0) - COVERING_DAYS * DAY:
-            areas[agent_id].add(area)
+    for grade in figures.last_grades(checks, TraceFilter()):
+        if grade.bucket_us > (last_days.get(grade.agent_id) or 0) - COVERING_DAYS * DAY:
+            areas[grade.agent_id].add(grade.area)
     return areas
 
 

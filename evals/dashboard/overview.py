@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
-from django.db.models import Exists
 
 from evals.dashboard.coverage import Coverage, coverage_of, pass_rate
 from evals.dashboard.scopes import FigureScope, previous_window
@@ -127,11 +126,11 @@ def verdict_chart(scope: TraceFilter, over_time: list[VerdictStep]) -> dict[str,
 
 def _checks_differ(workspace_id: int, now: TraceFilter, before: TraceFilter) -> bool:
     """An agent that only came or went is no change of checks, unless it brought or took one that no other has."""
-    graded = [Exists(figures.grades_of_check(window)) for window in (now, before)]
-    checks = figures.known_checks(workspace_id, now.agent_name).filter(area__gt="")
-    rows = list(checks.values_list("agent_id", "name", "source", *graded))
-    new = {(agent_id, name, source) for agent_id, name, source, is_graded, _ in rows if is_graded}
-    old = {(agent_id, name, source) for agent_id, name, source, _, was_graded in rows if was_graded}
+    checks = figures.known_checks(workspace_id, now.agent_name)
+    new, old = (
+        {(grade.agent_id, grade.name, grade.source) for grade in figures.last_grades(checks, window)}
+        for window in (now, before)
+    )
     if {check[1:] for check in new} != {check[1:] for check in old}:
         return True
     stayed = {check[0] for check in new} & {check[0] for check in old}

@@ -1,11 +1,11 @@
 """Reads the rollups. No figure comes from scanning traces."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from decimal_web import storage
 from decimal_web.clock import DAY, HOUR, now_us
@@ -25,6 +25,14 @@ BUILT_IN_COUNTS = {
     "latency": (("settled",), ("slow",)),
     "token_efficiency": (("settled",), ("token_heavy",)),
 }
+
+
+class LastGrade(NamedTuple):
+    agent_id: int
+    name: str
+    source: str
+    area: str
+    bucket_us: int
 
 
 def bucket_size(scope: TraceFilter) -> int | None:
@@ -71,10 +79,16 @@ def known_checks(workspace_id: int, agent_name: str | None) -> QuerySet[KnownChe
     return KnownCheck.objects.filter(Q(agent__name=agent_name) if agent_name else Q(), agent__workspace_id=workspace_id)
 
 
-def grades_of_check(scope: TraceFilter) -> QuerySet[CheckRollup]:
-    """For a subquery of `known_checks`: the scope's rollups in which the outer check graded a trace."""
-    own = _of_any_owner(CheckRollup, scope).filter(**{key: OuterRef(key) for key in KNOWN_CHECK_KEY})
-    return own.filter(Q(passed__gt=0) | Q(failed__gt=0))
+def last_grades(checks: QuerySet[KnownCheck], scope: TraceFilter) -> list[LastGrade]:
+    """For those of `checks` that graded a trace in the scope. The ORM takes longer to write this than it runs."""
+    known, known_values = checks.values_list(*KNOWN_CHECK_KEY).query.sql_with_params()
+    rollups = _of_any_owner(CheckRollup, scope).values_list(*KNOWN_CHECK_KEY, "bucket_us", "passed", "failed")
+    in_scope, values = rollups.query.sql_with_params()
+    own = " AND ".join(f"rollups.{key} = known.{key}" for key in KNOWN_CHECK_KEY)
+    last = f"SELECT bucket_us FROM ({in_scope}) AS rollups WHERE {own} AND passed + failed > 0 ORDER BY 1 DESC LIMIT 1"
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT known.*, ({last}) FROM ({known}) AS known WHERE area != ''", values + known_values)
+        return [LastGrade._make(row) for row in cursor.fetchall() if row[-1] is not None]
 
 
 def totals(rollups: QuerySet[Any], columns: Sequence[str]) -> dict[str, int]:

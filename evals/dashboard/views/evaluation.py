@@ -21,7 +21,7 @@ from traces.agents.lookup import find_agent
 from traces.agents.models import Agent
 
 # Comparing two windows looks up every check of every agent. Beyond this many, the page does not wait for it.
-MANY_AGENTS = 100
+MANY_AGENTS = 25
 
 
 class PageQuery(OverviewQuery, kw_only=True):

@@ -38,7 +38,7 @@ def trust_badge(trust: Trust) -> SafeString:
 
 def trust_links(workspace_id: int, agent_ids: list[int]) -> dict[tuple[int, str], SafeString]:
     """By agent and area, a link to the least trusted judge that the matrix's cell rests on."""
-    judges = list(judges_of(workspace_id).filter(Q(agent_id__in=agent_ids) | Q(agent=None)))
+    judges = list(judges_of(workspace_id).select_related(None).filter(Q(agent_id__in=agent_ids) | Q(agent=None)))
     best_first = sorted(standings(judges), key=lambda standing: -list(_TONES).index(standing.trust))
     link = '<a class="small toned {}" href="{}">Judge {}</a>'
     links = {each.judge: format_html(link, _TONES[each.trust], each.url, each.trust.label) for each in best_first}

@@ -122,5 +122,5 @@ def test_with_many_agents_the_change_follows_the_page_and_outlasts_a_refresh(ser
     expect(page.locator("#change")).to_have_text("+100.0 points on the window before")
     server.client.post("traces", json=trace(0, 1)).raise_for_status()
     page.evaluate("document.body.dispatchEvent(new Event('evaluators-changed'))")
-    expect(page.locator("#figures")).to_contain_text("102 of 102 passed")
+    expect(page.locator("#figures")).to_contain_text(f"{MANY_AGENTS + 2} of {MANY_AGENTS + 2} passed")
     assert page.locator("#change").inner_text().strip() == "+100.0 points on the window before"
