@@ -17,7 +17,8 @@ from evals.verdicts.listing import TraceList
 from traces.models import Trace
 
 STEP = 1000
-PREVIEWED = 500
+PREVIEWED_WHOLE = 500
+PREVIEW_SAMPLE = 200  # Of more traces the preview is an estimate anyway.
 
 State = DatasetVersion.State
 
@@ -39,9 +40,11 @@ def preview(workspace_id: int, rule: Rule, dataset: Dataset | None = None) -> Pr
     if rule.agent_name is None:
         return Preview(0, 0, by_hand, True, tally)
     listing = TraceList(workspace_id, rule.scope())
-    page, total = listing.page(PREVIEWED), listing.count().number
+    total = listing.count().number
+    wanted = PREVIEWED_WHOLE if total <= PREVIEWED_WHOLE else PREVIEW_SAMPLE
+    page = listing.page(wanted)
     _fresh(select(rule, _not_among(added, page.traces), tally), [added], tally)
-    rows = tally.row_count if page.next_cursor is None else round(tally.row_count * total / PREVIEWED)
+    rows = tally.row_count if page.next_cursor is None else round(tally.row_count * total / wanted)
     return Preview(total, len(page.traces), rows + by_hand, page.next_cursor is None, tally)
 
 

@@ -1,6 +1,7 @@
 import io
 import json
 import random
+from uuid import uuid4
 
 import pyarrow.parquet as pq
 import pytest
@@ -279,3 +280,17 @@ def test_the_real_clients_commands_and_loader(server, tmp_path):
     assert "1 rows" in printed
     assert "loaded ['Where is order A1?']" in printed
     assert pq.read_table(tmp_path / "rows.parquet").num_rows == 1
+
+
+def test_a_preview_is_exact_up_to_its_limit_and_then_an_estimate_from_the_newest(api, monkeypatch):
+    monkeypatch.setattr(builds, "PREVIEWED_WHOLE", 6)
+    monkeypatch.setattr(builds, "PREVIEW_SAMPLE", 4)
+
+    def preview_after(*scores):
+        for score in scores:
+            send(api, user_input_preview=str(uuid4()), scores={"a": score})
+        preview = api.post("datasets/preview", {"agent_name": "support", "allowed_verdicts": ["pass"]}).json()
+        return [preview[key] for key in ("traces", "looked_at", "rows", "rows_is_exact")]
+
+    assert preview_after(1, 1, 1, 1, 1, 0) == [6, 6, 5, True]
+    assert preview_after(0, 1) == [8, 4, 4, False]
