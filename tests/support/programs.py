@@ -27,7 +27,9 @@ def find_program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    """A port that the system gives to no other test for a minute, but that a server can bind by its number."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()  # The side that closes first keeps its port in TIME_WAIT.
         return listener.getsockname()[1]
 
 
