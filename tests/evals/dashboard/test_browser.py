@@ -124,3 +124,14 @@ def test_with_many_agents_the_change_follows_the_page_and_outlasts_a_refresh(ser
     page.evaluate("document.body.dispatchEvent(new Event('evaluators-changed'))")
     expect(page.locator("#figures")).to_contain_text(f"{MANY_AGENTS + 2} of {MANY_AGENTS + 2} passed")
     assert page.locator("#change").inner_text().strip() == "+100.0 points on the window before"
+
+
+def test_the_cold_evaluation_page_weighs_under_200_kb_with_its_chart(server, page):
+    traces = [sent_trace(agent_name=f"agent {number}", scores={"tone": number % 2}) for number in range(50)]
+    server.client.post("traces/batch", json=traces).raise_for_status()
+
+    page.goto("/evaluate", wait_until="networkidle")
+
+    sizes = dict(page.evaluate("performance.getEntries().map((entry) => [entry.name, entry.transferSize ?? 0])"))
+    assert any("chart.umd" in address for address in sizes)
+    assert sum(sizes.values()) < 200_000
