@@ -130,7 +130,10 @@ def test_the_cold_evaluation_page_weighs_under_200_kb_with_its_chart(server, pag
     traces = [sent_trace(agent_name=f"agent {number}", scores={"tone": number % 2}) for number in range(50)]
     server.client.post("traces/batch", json=traces).raise_for_status()
 
-    page.goto("/evaluate", wait_until="networkidle")
+    page.goto("/evaluate")
+    # Not "networkidle": a busy browser is silent for a while before it asks for these.
+    page.wait_for_function("() => window.Chart?.getChart(document.querySelector('canvas')) !== undefined")
+    expect(page.locator("#failure-groups")).to_be_visible()
 
     sizes = dict(page.evaluate("performance.getEntries().map((entry) => [entry.name, entry.transferSize ?? 0])"))
     assert any("chart.umd" in address for address in sizes)
