@@ -126,12 +126,15 @@ def verdict_chart(scope: TraceFilter, over_time: list[VerdictStep]) -> dict[str,
 
 def _checks_differ(workspace_id: int, now: TraceFilter, before: TraceFilter) -> bool:
     """An agent that only came or went is no change of checks, unless it brought or took one that no other has."""
-    checks = figures.known_checks(workspace_id, now.agent_name)
-    new, old = (
-        {(grade.agent_id, grade.name, grade.source) for grade in figures.last_grades(checks, window)}
-        for window in (now, before)
-    )
+    new, old = _checks_that_graded(workspace_id, now), _checks_that_graded(workspace_id, before)
     if {check[1:] for check in new} != {check[1:] for check in old}:
         return True
     stayed = {check[0] for check in new} & {check[0] for check in old}
     return any(check[0] in stayed for check in new ^ old)
+
+
+def _checks_that_graded(workspace_id: int, window: TraceFilter) -> set[tuple[int, str, str]]:
+    checks = figures.known_checks(workspace_id, window.agent_name)
+    if window.rollup_keys():  # A check with no such traces would have all of its days read in vain.
+        checks = checks.filter(agent_id__in=figures.rollups_in(TraceRollup, workspace_id, window).values("agent_id"))
+    return {(grade.agent_id, grade.name, grade.source) for grade in figures.last_grades(checks, window)}

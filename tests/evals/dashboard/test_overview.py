@@ -72,6 +72,17 @@ def test_the_change_gives_way_when_the_checks_differ(api):
     assert (overview["change"], overview["checks_changed"]) == (None, True)
 
 
+def test_only_checks_on_traces_of_the_chosen_kind_stop_the_change(api):
+    send(api, age=timedelta(days=9), scores={"tone": 0}, source_type="evaluation")
+    send(api, scores={"tone": 1}, source_type="evaluation")
+    send(api, scores={"brevity": 1})
+    send(api, scores={"humour": 1}, agent_name="newcomer")
+    assert api.get("overview?days=7&kind=evaluation").json()["change"] == 1
+    send(api, scores={"humour": 1}, agent_name="newcomer", source_type="evaluation")
+    overview = api.get("overview?days=7&kind=evaluation").json()
+    assert (overview["change"], overview["checks_changed"]) == (None, True)
+
+
 def test_an_empty_window_counts_what_lies_outside(api, signed_in):
     send(api, age=timedelta(days=200))
     assert api.get("overview").json()["outside_window"] == 1
