@@ -12,6 +12,8 @@ import threading
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import cycle, islice
+from math import ceil
 from statistics import harmonic_mean
 from urllib.parse import urlencode
 
@@ -69,9 +71,11 @@ def paths(server):
 
 
 def batches(chance, agents, count, days=DAYS):
+    """The agents take turns, and share a batch only where there are too few batches for each to have one."""
+    names = cycle(f"agent-{number:02}" for number in range(agents))
     for _ in range(count):
-        agent = f"agent-{chance.randrange(agents):02}"
-        yield json.dumps([client_trace(chance, agent, days, steps=False, checks=True) for _ in range(BATCH)]).encode()
+        senders = islice(cycle([next(names) for _ in range(ceil(agents / count))]), BATCH)
+        yield json.dumps([client_trace(chance, agent, days, steps=False, checks=True) for agent in senders]).encode()
 
 
 def fill(server, size, agents):
@@ -143,7 +147,9 @@ def main():
         for size in options.sizes:
             fill(server, size, options.agents)
             time.sleep(SETTLING_SECONDS)
-            print(f"{options.database}, {server.client.get('traces/stats').json()['total_traces']:,} traces")
+            stored = server.client.get("traces/stats").json()["total_traces"]
+            agents = server.client.get("overview").json()["coverage"]["agents"]
+            print(f"{options.database}, {stored:,} traces of {agents} agents")
             time_pages(server, paths(server), options.repeats, options.every_path)
         others = {"every route, with one of everything in the workspace": slowest_addresses(server)}
         time_pages(server, others, options.repeats, options.every_path)
