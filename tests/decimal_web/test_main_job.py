@@ -32,5 +32,6 @@ def test_from_a_folder_that_has_packages_named_like_ours(new_server):
         assert "Where is my order?" in page.text
         assets = [server.browser.get(path) for path in set(re.findall(r'"(/static/[^"]+)"', page.text))]
         assert {asset.status_code for asset in assets} == {200}
+        assert sum(reply.num_bytes_downloaded for reply in [page, *assets]) < 200_000
         assert server.cli("login-link").stdout.startswith(f"{server.url}/link/")
         assert "Traceback" not in server.log()
