@@ -1,6 +1,6 @@
 // Draws each <c-chart> from the JSON inside it: see docs/interface.md.
 
-import "../vendor/chart.js-4.6.4/chart.umd.min.js";
+import "../vendor/chart.js-4.6.5/chart.umd.min.js";
 
 const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const number = (options) => new Intl.NumberFormat("en", options).format;
