@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.15-slim
 
 RUN --mount=target=/source pip install --no-cache-dir --constraint /source/requirements.lock "/source[parquet]" \
     && useradd --uid 10001 --create-home decimal \

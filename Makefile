@@ -1,4 +1,4 @@
-# Needs only python3, 3.11 or later. Whatever a target installs stays in .tools/ and .venv/.
+# Needs only python3, 3.15 or later. Whatever a target installs stays in .tools/ and .venv/.
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
@@ -40,7 +40,7 @@ faults: .venv/develop
 
 # Keeps the locked versions; ARGS=--upgrade takes newer ones.
 lock: $(UV)
-	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	$(UV) pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate \
 	    pyproject.toml --all-extras --group test --group lint --output-file requirements.lock $(ARGS)
 
 .venv/run: pyproject.toml requirements.lock | .venv

@@ -28,7 +28,7 @@ def separate_checks(random, rates):
     """Each check fails on its own. The first follows `rates`, and the others stay where it began."""
     first = [float(random.random() < rate) for rate in rates]
     others = [[float(random.random() < rates[0]) for _ in rates] for _ in range(CHECKS - 1)]
-    return [first, *others, list(map(min, first, *others))]
+    return [first, *others, list(map(min, first, *others, strict=True))]
 
 
 # Each with the number of turns in a conversation, which all pass or fail together.

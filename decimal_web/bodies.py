@@ -30,7 +30,7 @@ def read_body(request: HttpRequest) -> bytes:
     if encoding == "gzip" and len(data) <= REQUEST_BYTES:
         try:
             data = _read_to_limit(gzip.GzipFile(fileobj=io.BytesIO(data)).read)
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             raise Refusal("Content-Encoding says gzip, but the body is not valid gzip.") from None
     if len(data) > REQUEST_BYTES:
         raise TooLarge(TOO_LARGE)

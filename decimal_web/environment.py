@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from django.core.exceptions import ImproperlyConfigured
-
-T = TypeVar("T")
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Seconds = Annotated[float, msgspec.Meta(ge=0)]
@@ -19,7 +17,7 @@ RedisUrl = Annotated[str, msgspec.Meta(pattern=r"^rediss?://")]
 Secret = Annotated[str, msgspec.Meta(min_length=32)]
 
 
-def setting(name: str, default: T, kind: Any = None) -> T:
+def setting[T](name: str, default: T, kind: Any = None) -> T:
     """The variable `DECIMAL_{name}`, as `kind`, or else as the type of its default."""
     text = os.environ.get(f"DECIMAL_{name}", "").strip()
     try:
@@ -44,5 +42,5 @@ def url(name: str, kind: Any, parse: Callable[[str], object] = lambda text: urls
 def time_zone(name: str) -> str:
     try:
         return ZoneInfo(setting(name, "UTC")).key
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise ImproperlyConfigured(f"DECIMAL_{name} is not a time zone such as Europe/Paris.") from None

@@ -63,7 +63,7 @@ def _create_tables() -> None:
             for step in migration.operations:
                 if isinstance(step, RunPython) and step.hints.get("new_database"):
                     step.code(apps, editor)  # type: ignore[arg-type]
-            executor.record_migration(migration)
+            executor.record_migration(migration.app_label, migration.name)
     emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 

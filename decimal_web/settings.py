@@ -73,7 +73,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "decimal_web.assets.CompressPages",
     "decimal_web.assets.StaticFiles",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "decimal_web.capacity.Admission",
     "decimal_web.error_pages.ErrorPages",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -100,7 +100,7 @@ AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_DISABLE_ACCESS_LOG = True
 # The last two ask for HSTS on subdomains and in browsers' preload lists, which is for the domain's owner to decide.
 SILENCED_SYSTEM_CHECKS = ["axes.W006", "security.W005", "security.W021"]
-CONTENT_SECURITY_POLICY = {"DIRECTIVES": {"default-src": ["'self'"], "img-src": ["'self'", "data:"]}}
+SECURE_CSP = {"default-src": ["'self'"], "img-src": ["'self'", "data:"]}
 
 TEMPLATES = [
     {

@@ -16,7 +16,7 @@ from decimal_web.celery import app
 logger = logging.getLogger(__name__)
 
 WAKE_GAP_SECONDS = 0.1
-LOOPS: dict[str, "Loop"] = {}
+LOOPS: dict[str, Loop] = {}
 
 
 class Loop:

@@ -1,9 +1,7 @@
 """A trace's record as one compressed blob."""
 
-import threading
 from collections.abc import Collection, Iterator
-
-import zstandard
+from compression import zstd
 
 from decimal_web.storage import in_chunks, load
 from traces import record
@@ -12,23 +10,12 @@ from traces.models import Body
 FORMAT = 1  # `record.encoded`, compressed with zstd
 
 
-class _Codec(threading.local):
-    """A zstd context is costly to make, and not safe to share between threads."""
-
-    def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
-
-
-_codec = _Codec()
-
-
 def compress(data: bytes) -> bytes:
-    return _codec.compress(data)
+    return zstd.compress(data, level=1)
 
 
 def decompress(data: bytes | memoryview) -> bytes:
-    return _codec.decompress(data)
+    return zstd.decompress(data)
 
 
 def pack(trace: record.Trace) -> bytes:

@@ -63,7 +63,7 @@ def _rate(price: Any, input_tokens: int) -> float:
 
 
 @lru_cache(maxsize=2048)
-def _find_model(name: str, provider: str) -> "ModelInfo | None":
+def _find_model(name: str, provider: str) -> ModelInfo | None:
     """At the provider's price. A tracer often names the client library and not the provider: then at the maker's."""
     if not name:
         return None

@@ -1,16 +1,13 @@
 """Finds a row by its public id."""
 
 import re
-from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
 from decimal_web.errors import Invalid, NotFound
 
-M = TypeVar("M", bound=Model)
 
-
-def find_by_id(rows: QuerySet[M], noun: str, public_id: str) -> M:
+def find_by_id[M: Model](rows: QuerySet[M], noun: str, public_id: str) -> M:
     """By its `uid`, with or without dashes, or by the id's beginning, which is all that the client's lists print."""
     digits = public_id.replace("-", "").lower()
     bounds = (digits.ljust(32, "0"), digits.ljust(32, "f"))

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 from django.http import HttpRequest
 
@@ -14,7 +14,6 @@ from decimal_web.errors import Forbidden
 from decimal_web.storage import fetch
 
 Handler = Callable[..., Any]
-H = TypeVar("H", bound=Handler)
 WORKSPACE_SESSION_KEY = "workspace_id"
 
 
@@ -57,7 +56,7 @@ class Caller:
         AuditEvent.objects.create(workspace_id=self.workspace_id, actor=self.name, action=action, subject=subject)
 
 
-def needs(need: Need) -> Callable[[H], H]:
+def needs[H: Handler](need: Need) -> Callable[[H], H]:
     """Mark a page or an endpoint. Routing refuses a function without this mark."""
 
     def mark(handler: H) -> H:

@@ -9,7 +9,7 @@ from django.http import HttpResponseBase
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import resolve_django_path_parameter
 
-from decimal_web.accounts.access import H, Handler, need_of
+from decimal_web.accounts.access import Handler, need_of
 from decimal_web.params import hints_of
 
 JSON = "application/json"
@@ -24,7 +24,7 @@ class Error(msgspec.Struct):
     detail: Any
 
 
-def documents(*, body: Any = None, upload: Any = None, reply: Any = None) -> Callable[[H], H]:
+def documents[H: Handler](*, body: Any = None, upload: Any = None, reply: Any = None) -> Callable[[H], H]:
     """For an endpoint that reads its own JSON `body` or its own `upload`, or that builds its `reply`."""
 
     def mark(handler: H) -> H:

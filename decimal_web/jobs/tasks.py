@@ -82,7 +82,7 @@ def _take_step(job: Job) -> bool:
 def _do_step(job: Job) -> Next:
     try:
         outcome: Next = import_string(job.step)(job)
-    except (OperationalError, InterfaceError):
+    except OperationalError, InterfaceError:
         raise  # The job is taken up again when its lease ends.
     except Refusal as refusal:
         job.state, job.error = Job.State.FAILED, str(refusal)

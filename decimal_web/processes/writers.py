@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from django.conf import settings
 from django.db import close_old_connections
@@ -26,9 +26,7 @@ from decimal_web.processes.supervisor import ASKS_FOR_RESTART
 
 logger = logging.getLogger(__name__)
 
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-Handler = Callable[[list[Request]], Sequence[Reply | Exception]]
+type Handler[Request, Reply] = Callable[[list[Request]], Sequence[Reply | Exception]]
 
 SMALL_BYTES = 64 * 1024
 ENOUGH_BYTES = MIB  # A writer that has taken this much leaves the rest to the others.
@@ -37,7 +35,7 @@ _BROKEN_LINE = (OSError, EOFError, pickle.UnpicklingError)
 _queues: dict[str, socket.socket] = {}
 
 
-def hand_over(handler: Handler[Request, Reply], request: Request) -> Reply:
+def hand_over[Request, Reply](handler: Handler[Request, Reply], request: Request) -> Reply:
     """Have a writer call `handler`, which gets all the requests that wait for it and gives an outcome for each.
 
     Outside a server there are no writers, and this process calls it.

@@ -9,7 +9,19 @@ from pathlib import Path
 from typing import IO, Any
 
 from django.db.backends.sqlite3 import base, schema
-from django.db.models import CompositePrimaryKey, Model
+from django.db.models import BooleanField, CompositePrimaryKey, Model
+from django.db.models.expressions import Col
+from django.db.models.lookups import Exact
+
+
+@BooleanField.register_lookup
+class BooleanExact(Exact):
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        """As a literal. With a parameter that picks a partial index under an OR, SQLite 3.54's planner fails."""
+        if not (isinstance(self.lhs, Col) and isinstance(self.rhs, bool)):
+            return self.as_sql(compiler, connection)
+        column, params = self.process_lhs(compiler, connection)
+        return f"{column} = {self.rhs:d}", params
 
 
 class SchemaEditor(schema.DatabaseSchemaEditor):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connection
 from django.db.models import BooleanField, Model
@@ -13,7 +13,6 @@ from decimal_web.storage.reading import fetch_among
 from decimal_web.storage.statements import each
 from decimal_web.storage.writing import insert
 
-M = TypeVar("M", bound=Model)
 _TRUTH = {0: False, 1: True, None: None}
 
 
@@ -22,7 +21,7 @@ def columns_of(model: type[Model]) -> tuple[str, ...]:
     return tuple(field.attname for field in model._meta.concrete_fields)
 
 
-def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
+def load[M: Model](model: type[M], key: str, values: Collection[Any]) -> list[M]:
     """The rows whose `key` is among `values`, in a third of the time that the ORM takes."""
     if not values:
         return []
@@ -39,7 +38,7 @@ def load(model: type[M], key: str, values: Collection[Any]) -> list[M]:
     return objects
 
 
-def new(model: type[M], **fields: Any) -> M:
+def new[M: Model](model: type[M], **fields: Any) -> M:
     """As `model(**fields)` with columns' names and constant defaults, in a tenth of the time."""
     return _instance(model, _defaults(model) | fields)
 
@@ -49,7 +48,7 @@ def insert_objects(model: type[Model], objects: Sequence[Model]) -> None:
     insert(model, columns, list(map(attrgetter(*columns), objects)))
 
 
-def _instance(model: type[M], fields: dict[str, Any]) -> M:
+def _instance[M: Model](model: type[M], fields: dict[str, Any]) -> M:
     instance = object.__new__(model)
     instance.__dict__ = fields
     instance._state = ModelState()

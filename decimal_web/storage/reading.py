@@ -1,17 +1,15 @@
 """Reads many rows by their keys."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from django.db.models import Model
 
 from decimal_web.storage.statements import each, fetch, on_postgres
 
-T = TypeVar("T")
 
-
-def in_chunks(values: Collection[T], size: int = 500) -> Iterator[list[T]]:
+def in_chunks[T](values: Collection[T], size: int = 500) -> Iterator[list[T]]:
     """For `IN` lists: SQLite takes only so many parameters."""
     ordered = list(values)
     for first in range(0, len(ordered), size):

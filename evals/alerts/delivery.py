@@ -74,7 +74,7 @@ def _delivery(channel: Channel, message: Message, alert: Alert | None, due_us: i
     )
 
 
-def _attempt(delivery: Delivery) -> "Outcome":
+def _attempt(delivery: Delivery) -> Outcome:
     """Every attempt has the same id and body, with a fresh time and signature."""
     from standardwebhooks import Webhook
 

@@ -36,7 +36,7 @@ def parse_url(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text)
         usable = url.scheme in ("http", "https") and _HOST.fullmatch(url.raw_host) and 0 < (url.port or 1) < 2**16
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         usable = False
     if not usable or any(character.isspace() for character in text):
         raise Invalid("`url` must be an http:// or https:// address.")
@@ -70,7 +70,7 @@ def post(url_text: str, body: str, headers: dict[str, str]) -> Outcome:
         for address in others:
             try:
                 return _post_to(address, url, body, headers)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except httpx.ConnectError, httpx.ConnectTimeout:
                 continue
         return _post_to(last, url, body, headers)
     except httpx.TimeoutException:

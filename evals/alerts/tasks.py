@@ -22,7 +22,7 @@ def check_alerts() -> bool:
     for agent in Agent.objects.filter(id__in=traffic):
         try:
             watching.read_agent(agent, traffic[agent.id])
-        except (OperationalError, InterfaceError):
+        except OperationalError, InterfaceError:
             raise
         except Exception:  # One agent, deleted just now perhaps, must not stop the others' alerts.
             logger.exception("The traffic of agent %s could not be tested.", agent.id)

@@ -113,7 +113,7 @@ def _by_agent(rollups: QuerySet[TraceRollup], columns: Sequence[str]) -> dict[in
 
 def _agents(workspace_id: int, name: str | None) -> dict[int, tuple[str, int | None]]:
     """Each one's name, and the last day on which it had traffic."""
-    days = TraceRollup.objects.filter(agent=OuterRef("id"), hourly__in=[False], traces__gt=0, bucket_us__lte=now_us())
+    days = TraceRollup.objects.filter(agent=OuterRef("id"), hourly=False, traces__gt=0, bucket_us__lte=now_us())
     agents = Agent.objects.filter(Q(name=name) if name else Q(), workspace_id=workspace_id)
     rows = agents.values_list("id", "name", Subquery(days.order_by("-bucket_us").values("bucket_us")[:1]))
     return {agent_id: (agent_name, day) for agent_id, agent_name, day in rows}

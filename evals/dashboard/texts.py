@@ -64,5 +64,5 @@ def diff(old: str, new: str) -> SafeString:
 
 
 def _lines_to_skip(before: list[str], after: list[str]) -> int:
-    alike = sum(takewhile(bool, map(operator.eq, before, after)))
+    alike = sum(takewhile(bool, map(operator.eq, before, after, strict=False)))
     return max(alike - DIFF_CONTEXT, 0)

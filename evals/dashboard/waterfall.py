@@ -20,7 +20,7 @@ class Bar:
 
     position: int
     span: Span
-    parent: "Bar | None"
+    parent: Bar | None
     depth: int
     left: float = 0
     width: float = 0

@@ -30,7 +30,7 @@ class Dataset(models.Model):
         return f"/datasets/{self.uid}"
 
     @property
-    def present_rows(self) -> "QuerySet[AddedRow]":
+    def present_rows(self) -> QuerySet[AddedRow]:
         """Those added by hand that the next version will hold."""
         return self.added_rows.filter(last_version=None)
 
@@ -96,7 +96,7 @@ class DatasetVersion(models.Model):
         return AddedRow.objects.filter(lasting, dataset_id=self.dataset_id, first_version__lte=self.number)
 
     @property
-    def parts(self) -> tuple[QuerySet[AddedRow], "QuerySet[VersionRow]"]:
+    def parts(self) -> tuple[QuerySet[AddedRow], QuerySet[VersionRow]]:
         """All its rows: those added by hand, and then those that its rule admitted."""
         earlier_copy = self.added_rows.filter(digest=OuterRef("digest"), id__lt=OuterRef("id"))
         return self.added_rows.filter(~Exists(earlier_copy)), self.rows.all()

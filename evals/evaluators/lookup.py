@@ -1,7 +1,6 @@
 """Finds evaluators: by id, and by the agents that they apply to."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
@@ -9,18 +8,17 @@ from decimal_web.errors import Invalid, NotFound
 from decimal_web.jobs.models import Job
 from evals.evaluators.models import Evaluator, EvaluatorVersion, Listed
 
-L = TypeVar("L", bound=Listed)
 SHORTEST_PREFIX = 8
 
 
-def applying_to(agent_id: int | None, candidates: Iterable[L]) -> list[L]:
+def applying_to[L: Listed](agent_id: int | None, candidates: Iterable[L]) -> list[L]:
     """The agent's own, paused ones too, and those for every agent whose name it has not taken."""
     fitting = [each for each in candidates if each.agent_id in (None, agent_id)]
     taken = {each.name for each in fitting if each.agent_id}
     return [each for each in fitting if each.agent_id or each.name not in taken]
 
 
-def listed_for(model: type[L], workspace_id: int, agent_id: int | None) -> list[L]:
+def listed_for[L: Listed](model: type[L], workspace_id: int, agent_id: int | None) -> list[L]:
     rows = model._default_manager.filter(Q(agent_id=agent_id) | Q(agent=None), workspace_id=workspace_id)
     return applying_to(agent_id, rows.select_related("agent").order_by("pk"))
 
@@ -37,7 +35,7 @@ def agents_replacing(evaluator: Evaluator) -> set[int]:
     return {agent_id for agent_id in namesakes.values_list("agent_id", flat=True) if agent_id}
 
 
-def by_public_id(model: type[L], workspace_id: int, public_id: str) -> L | None:
+def by_public_id[L: Listed](model: type[L], workspace_id: int, public_id: str) -> L | None:
     """By its id or the id's beginning, which is all that the client's lists print."""
     uid = public_id.replace("-", "").lower()
     matching = model._default_manager.filter(workspace_id=workspace_id, uid__startswith=uid)

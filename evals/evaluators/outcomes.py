@@ -29,7 +29,7 @@ class Result(msgspec.Struct, gc=False):
     exchange: Exchange | None = None
 
     @classmethod
-    def graded(cls, score: float, passed: bool, reason: str) -> "Result":
+    def graded(cls, score: float, passed: bool, reason: str) -> Result:
         return cls(State.PASSED if passed else State.FAILED, reason, score)
 
     @property

@@ -32,7 +32,7 @@ class ImportState(msgspec.Struct):
     report: ImportReport | None = None
 
 
-def take_upload(caller: Caller, file: "UploadedFile[bytes]", options: ReadOptions) -> Upload:
+def take_upload(caller: Caller, file: UploadedFile[bytes], options: ReadOptions) -> Upload:
     Source(file, file.name or "", options)  # A file that cannot be read is refused before it is stored.
     return save_upload(caller.workspace_id, file, options)
 

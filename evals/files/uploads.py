@@ -1,10 +1,10 @@
 """Takes a file from a request, keeps it in the database, and reads it back as a file."""
 
 import io
+from compression import zstd
 from typing import IO, Any
 
 import msgspec
-import zstandard
 from django.core.exceptions import SuspiciousOperation
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
@@ -26,7 +26,7 @@ def check_size(size: int) -> None:
         raise TooLarge(f"The file is larger than {FILE_BYTES // MIB // 1024} GiB, which is the limit. Split it.")
 
 
-def uploaded_file(request: HttpRequest) -> "UploadedFile[bytes]":
+def uploaded_file(request: HttpRequest) -> UploadedFile[bytes]:
     """Call this before anything else reads the form, so that an oversized request is refused unread."""
     check_size(int(request.META.get("CONTENT_LENGTH") or 0) - MIB)  # Less room for the rest of the form.
     try:
@@ -39,7 +39,7 @@ def uploaded_file(request: HttpRequest) -> "UploadedFile[bytes]":
     return file
 
 
-def save_upload(workspace_id: int, file: "UploadedFile[bytes]", options: ReadOptions) -> Upload:
+def save_upload(workspace_id: int, file: UploadedFile[bytes], options: ReadOptions) -> Upload:
     name = without_nul(shorten(file.name or "", NAME_LENGTH))
     with transaction.atomic():
         upload = Upload.objects.create(
@@ -47,7 +47,7 @@ def save_upload(workspace_id: int, file: "UploadedFile[bytes]", options: ReadOpt
         )
     file.seek(0)
     for number, piece in enumerate(iter(lambda: file.read(CHUNK_BYTES), b"")):
-        data = zstandard.compress(piece, level=1)
+        data = zstd.compress(piece, level=1)
         with transaction.atomic():  # One each, so that arriving traces never wait behind a large file.
             upload.chunks.create(number=number, data=data)
     return upload
@@ -99,7 +99,7 @@ class _StoredFile(io.RawIOBase):
             data = self._upload.chunks.filter(number=number).values_list("data", flat=True).first()
             if data is None:
                 raise Conflict(GONE)
-            self._held = number, zstandard.decompress(data)
+            self._held = number, zstd.decompress(data)
         piece = self._held[1][offset : offset + len(buffer)]
         buffer[: len(piece)] = piece
         self._position += len(piece)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from itertools import chain
-from typing import TypeVar
 from uuid import UUID
 
 import msgspec
@@ -19,7 +18,6 @@ from traces.record import Trace
 
 TRACES_A_TURN = 500
 Copies = dict[str, list[Trace]]  # By id. A batch may hold a trace twice: open, and then finished.
-Reply = TypeVar("Reply")
 
 
 class TraceReceipt(msgspec.Struct):
@@ -43,7 +41,7 @@ class BatchReceipt(msgspec.Struct):
     errors: list[ItemError]
 
 
-class _FromClient(Delivery[dict[str, Stored], Reply]):
+class _FromClient[Reply](Delivery[dict[str, Stored], Reply]):
     def write(self, traces: Copies) -> dict[str, Stored]:
         stored: dict[str, Stored] = {}
         for chunk in in_chunks(list(chain(*traces.values())), TRACES_A_TURN):

@@ -3,16 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from decimal_web.processes.writers import hand_over
 
-Result = TypeVar("Result")
-Reply = TypeVar("Reply")
-
 
 @dataclass(eq=False)
-class Delivery(ABC, Generic[Result, Reply]):
+class Delivery[Result, Reply](ABC):
     """A request's body. Its methods run in a writer, in this order."""
 
     workspace_id: int

@@ -1,6 +1,6 @@
 """A workspace's masking and retention."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from django.db import transaction
@@ -11,7 +11,6 @@ from evals.ingest.models import DataPolicy
 from traces.formats.masking import Kind, Masker
 from traces.formats.patterns import compiled
 
-T = TypeVar("T")
 Pattern = Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
 Days = Annotated[int, msgspec.Meta(ge=1, le=36_500)]
 
@@ -26,7 +25,7 @@ class Policy(msgspec.Struct):
             compiled(pattern)
 
 
-def masked(workspace_id: int, value: T) -> T:
+def masked[T](workspace_id: int, value: T) -> T:
     """Records, their parts or JSON, as the workspace wants them stored."""
     # Most workspaces have no policy, and asking in raw SQL costs a tenth of what the ORM does.
     if not select_in(DataPolicy, ("workspace_id",), workspace_id, "workspace_id", [workspace_id]):

@@ -45,7 +45,7 @@ def frame_for(judge: Evaluator, agent_name: str | None, *, exact: bool = False) 
 
 def rate_in(frame: Frame, judge: Evaluator, scope: TraceFilter) -> Rate:
     """The judge's rate on the frame's traces in the scope. Where fewer are left than it holds, those that are left."""
-    copied = figures.rollups_in(FrameRollup, judge.workspace_id, scope).filter(frame=frame)  # type: ignore[type-var]
+    copied = figures.rollups_in(FrameRollup, judge.workspace_id, scope).filter(frame=frame)
     then, now = (
         {row["bucket_us"]: row for row in figures.totals_by(rollups, ["bucket_us"], _RESULTS)}
         for rollups in (copied, judged_rollups(judge, scope))

@@ -27,7 +27,7 @@ class LabelDetails(msgspec.Struct, kw_only=True):
     note: Annotated[str, msgspec.Meta(max_length=10_000)] = ""
     corrected_output: LongText = ""
 
-    def as_label(self, label: Literal["pass", "fail"], judge_id: str | None) -> "NewLabel":
+    def as_label(self, label: Literal["pass", "fail"], judge_id: str | None) -> NewLabel:
         return NewLabel(label=label, judge_id=judge_id, note=self.note, corrected_output=self.corrected_output)
 
 

@@ -80,7 +80,7 @@ def _by_guessing(judge: Evaluator, agent: Agent | None, ids: range, taken: Set[i
 
 def _by_days(judge: Evaluator, frame: Frame, agent: Agent | None, taken: Set[int]) -> int | None:
     """Where guesses miss: pick a day of one agent, by how many scored traces it has, and list those."""
-    days = frame.rollups.filter(Q(agent=agent) if agent else Q(), hourly__in=[False])
+    days = frame.rollups.filter(Q(agent=agent) if agent else Q(), hourly=False)
     rows = figures.totals_by(days, ("agent_id", "bucket_us"), ("passed", "failed"))
     weights = {(row["agent_id"], row["bucket_us"]): row["passed"] + row["failed"] for row in rows}
     scored = Trace.objects.filter(Exists(_namesakes(judge).filter(trace_id=OuterRef("id"))))

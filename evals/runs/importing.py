@@ -112,7 +112,9 @@ def _run_for(workspace_id: int, agent_name: str, fingerprint: str, label: str, f
 
 def _store(run: Run, batch: dict[str, CaseResult]) -> int:
     keys = [case_key(result.name, result.entry) for result in batch.values()]
-    cases = list(map(new_case, batch, keys, masked_structs(run.workspace_id, list(batch.values()), CaseResult)))
+    cases = list(
+        map(new_case, batch, keys, masked_structs(run.workspace_id, list(batch.values()), CaseResult), strict=True)
+    )
     counted = (CaseOutcome.PASSED, CaseOutcome.FAILED)
     traces = [pack(_trace(run, case.row.uid, case.result)) for case in cases if case.result.outcome in counted]
     with workspace_turn(run.workspace_id):

@@ -1,19 +1,16 @@
 """Applies the workspace's masking to what a run stores beside its traces."""
 
-from typing import TypeVar
-
 import msgspec
 
 from decimal_web.text import map_text
 from evals.ingest.policy import masked
 
-T = TypeVar("T")
 # Ids and fixed words, which a user's pattern must not spoil.
 _STRUCTURE = {"trace_id", "span_id", "outcome", "status", "kind", "error_kind", "failure", "failure_kind", "match"}
 _STRUCTURE |= {"role", "verdict", "ended_by"}
 
 
-def masked_structs(workspace_id: int, values: list[T], shape: type[T]) -> list[T]:
+def masked_structs[T](workspace_id: int, values: list[T], shape: type[T]) -> list[T]:
     texts: list[str] = []
     if masked(workspace_id, texts) is texts:  # Nothing is masked here.
         return values

@@ -94,7 +94,7 @@ def _add_words(result: CaseResult) -> None:
     for match in filter(None, map(SAID.search, result.debug_log)):
         try:
             words = ast.literal_eval(match[3])
-        except (ValueError, SyntaxError, MemoryError, RecursionError):
+        except ValueError, SyntaxError, MemoryError, RecursionError:
             continue
         if isinstance(words, str) and (turn := turns.get(match[1])):
             words = words.encode(errors="replace").decode()  # An escape can spell half an emoji.

@@ -1,7 +1,7 @@
 """Reads the rollups. No figure comes from scanning traces."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
@@ -10,11 +10,9 @@ from django.db.models import Q, QuerySet
 from decimal_web import storage
 from decimal_web.clock import DAY, HOUR, now_us
 from evals.verdicts.filters import TraceFilter
-from evals.verdicts.models import KNOWN_CHECK_KEY, CheckRollup, FailureRollup, KnownCheck, TraceRollup
+from evals.verdicts.models import KNOWN_CHECK_KEY, CheckRollup, KnownCheck, Rollup
 from evals.verdicts.rollups import HOURS_READ
 from traces.agents.models import Agent
-
-R = TypeVar("R", TraceRollup, CheckRollup, FailureRollup)
 
 # For each built-in check, the columns that count the traces it scored, and those that it failed. A leading minus
 # subtracts.
@@ -50,7 +48,7 @@ def agent_id_of(workspace_id: int, name: str) -> int:
     return next((int(key) for (key,) in storage.select_in(Agent, ["id"], workspace_id, "name", [name])), 0)
 
 
-def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySet[R]:
+def rollups_in[R: Rollup](model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySet[R]:
     """The rollups for the scope's agent, time, kind, environment and version. Its other fields are not applied.
 
     Where no rollups cover the time range exactly, these are of the days that it touches.
@@ -59,18 +57,18 @@ def rollups_in(model: type[R], workspace_id: int, scope: TraceFilter) -> QuerySe
     return _of_any_owner(model, scope).filter(**(owner or {"workspace_id": workspace_id}))
 
 
-def rollups_of(model: type[R], agent_ids: Sequence[int], scope: TraceFilter) -> QuerySet[R]:
+def rollups_of[R: Rollup](model: type[R], agent_ids: Sequence[int], scope: TraceFilter) -> QuerySet[R]:
     """As `rollups_in`, for these agents of the caller's workspace. Naming it too would make SQLite read all of it."""
     return _of_any_owner(model, scope).filter(agent_id__in=agent_ids)
 
 
-def _of_any_owner(model: type[R], scope: TraceFilter) -> QuerySet[R]:
+def _of_any_owner[R: Rollup](model: type[R], scope: TraceFilter) -> QuerySet[R]:
     since, until = scope.time_range()
     size = bucket_size(scope) or DAY
     times = {"bucket_us__gte": None if since is None else since // size * size, "bucket_us__lt": until}
-    return model.objects.filter(
+    return model._default_manager.filter(
         scope.rollup_keys(),
-        hourly__in=[size == HOUR],  # Django would write a bare `NOT hourly`, which SQLite cannot look up in an index.
+        hourly=size == HOUR,
         **{name: value for name, value in times.items() if value is not None},
     )
 

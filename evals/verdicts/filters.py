@@ -42,7 +42,7 @@ class TraceFilter(msgspec.Struct, kw_only=True, omit_defaults=True):
     manifest_id: Text | None = None
     q: Annotated[Text | None, _about("Words that the input, output or an error message must all hold.")] = None
 
-    def but(self, **changes: Any) -> "TraceFilter":
+    def but(self, **changes: Any) -> TraceFilter:
         """A plain filter with these changes, without any field that a subclass adds."""
         if type(self) is TraceFilter:
             return msgspec.structs.replace(self, **changes)

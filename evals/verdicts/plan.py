@@ -87,7 +87,7 @@ class Plan:
         size = figures.bucket_size(self._wanted) or DAY
         rollups = matches_in(self._rollups(self._guide), self._guide)
         from_us = after.start_us if after else None
-        return stretches(rollups, size, self._owner, wanted, from_us, older=older, unusual=self._unusual)
+        return stretches(rollups, size, self._owner, wanted, from_us, older=older)
 
     @cached_property
     def _search_leads(self) -> bool:

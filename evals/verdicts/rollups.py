@@ -44,7 +44,7 @@ class Tally:
         for key in keys:
             for group in groups:
                 self._failures[*key, group] += sign
-            self._traces[key] = list(map(move, self._traces[key], counts))
+            self._traces[key] = list(map(move, self._traces[key], counts, strict=True))
             for score in card.scores.values():
                 states = self._checks[*key, score.name, score.source, str(score.area), score.evaluator_version or 0]
                 states[_STATE_COLUMN[score.state]] += sign

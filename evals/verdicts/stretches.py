@@ -26,7 +26,7 @@ def matches_in(rollups: QuerySet[Any], condition: Condition) -> QuerySet[Any]:
 
 
 def stretches(
-    rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool, unusual: bool
+    rollups: QuerySet[Any], size: int, owner: Q, wanted: int, from_us: int | None, *, older: bool
 ) -> Iterator[Stretch]:
     """Stretches that, one after another in time, hold every match. `rollups` come from `matches_in`.
 
@@ -55,16 +55,14 @@ def stretches(
         elif is_full or len(taken) > MOST_CELLS:
             yield Stretch(times, Q(agent_id__in=agents) & days)
         else:
-            yield Stretch(times, _in_cells(taken, size, unusual))
+            yield Stretch(times, _in_cells(taken, size))
         remaining = cells.filter(**{ahead: last - size if older else last + size})
         most = min(max(most * 4, wanted // 4), MOST_CELLS_READ) if is_full else MOST_CELLS
         wanted *= 2
 
 
-def _in_cells(cells: set[tuple[int, int]], size: int, unusual: bool) -> Q:
+def _in_cells(cells: set[tuple[int, int]], size: int) -> Q:
     """In raw SQL, because the ORM takes longer to write a hundred ranges than the database takes to read them."""
     one = "agent_id = %s AND start_us >= %s AND start_us < %s"
-    if unusual:  # SQLite takes the partial index only for a range that names its condition itself.
-        one += " AND is_unusual"
     values = [value for start, agent_id in cells for value in (agent_id, start, start + size)]
     return Q(RawSQL(" OR ".join([one] * len(cells)), values, BooleanField()))

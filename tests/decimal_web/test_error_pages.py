@@ -72,3 +72,9 @@ def test_a_static_file_is_compressed_and_kept_until_it_changes(stranger):
     assert reply["Content-Encoding"] == "gzip"
     assert "immutable" in reply["Cache-Control"]
     assert "immutable" not in stranger.get(f"/static/{name}")["Cache-Control"]
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("address", ["/login", "/nowhere", "/crash/a"])
+def test_a_page_may_load_only_from_this_server(stranger, address):
+    assert stranger.get(address)["Content-Security-Policy"] == "default-src 'self'; img-src 'self' data:"

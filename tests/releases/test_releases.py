@@ -13,7 +13,7 @@ def as_far_as(old, new):
     if isinstance(old, dict) and isinstance(new, dict):
         return {name: as_far_as(old[name], value) for name, value in new.items() if name in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(as_far_as, old, new))
+        return list(map(as_far_as, old, new, strict=True))
     return new
 
 

@@ -41,7 +41,7 @@ class Component(msgspec.Struct):
         """The generic tracer saw this tool or model called. A model's settings are then one call's, not the agent's."""
         return self.is_name_only or (self.component_type == "model" and self.component_name == self.model)
 
-    def same_as(self, other: "Component") -> bool:
+    def same_as(self, other: Component) -> bool:
         if self.content_hash is None or other.content_hash is None:
             return (self.component_version, self.schema_json) == (other.component_version, other.schema_json)
         return (self.component_version, self.content_hash) == (other.component_version, other.content_hash)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,7 +12,6 @@ from traces.formats.values import json_or_text
 
 Attributes = dict[str, Any]
 Names = tuple[str, ...]
-T = TypeVar("T")
 
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 250, 10_000
 _PLACE = re.compile(r"(?:(.*?)\.)??(\d{1,9})(?:\.(.*))?\Z", re.DOTALL)
@@ -77,7 +76,7 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def remembered(work_out: Callable[[Names], T]) -> Callable[[Names], T]:
+def remembered[T](work_out: Callable[[Names], T]) -> Callable[[Names], T]:
     """For what follows from a span's attribute names, which repeat from span to span. The memory kept is bounded."""
     known: dict[Names, T] = {}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
@@ -12,7 +12,6 @@ from traces.formats.patterns import compiled
 from traces.formats.sensitive import Found, find_cards, find_emails, find_secrets
 from traces.record import Part
 
-T = TypeVar("T")
 Kind = Literal["emails", "cards", "secrets"]
 _FINDERS: dict[str, Callable[[str], Iterator[Found]]] = {
     "emails": find_emails,
@@ -41,7 +40,7 @@ class Masker:
         searches = [find(spaced) for find in self._finders] + [find(text) for find in self._patterns]
         return _without(text, (found for search in searches for found in search))
 
-    def mask(self, value: T) -> T:
+    def mask[T](self, value: T) -> T:
         """A copy of a record, of a part of one, or of a JSON value."""
         masked: Any = value
         if isinstance(value, str):

@@ -152,6 +152,6 @@ def _unquoted(args: Any) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return msgspec.json.decode(msgspec.json.encode(ast.literal_eval(args)))
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError, msgspec.MsgspecError):
+        except ValueError, TypeError, SyntaxError, MemoryError, RecursionError, msgspec.MsgspecError:
             pass
     return args

@@ -50,10 +50,10 @@ class Query:
         self.times = times[0] or 0, LAST if times[1] is None else times[1]
         self._patterns = [f"% {term} %" for term in terms]  # No term holds a sign that is special to LIKE.
 
-    def in_day(self, day: int) -> "Query":
+    def in_day(self, day: int) -> Query:
         return Query([*self._terms, f"§d{day}"], self.times)
 
-    def in_block(self, block: int) -> "Query":
+    def in_block(self, block: int) -> Query:
         return Query([*self._terms, f"§b{block}"], self.times)
 
     def count(self, most: int, traces: QuerySet[Trace] | None) -> int:

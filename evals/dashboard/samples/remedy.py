@@ -34,7 +34,7 @@ def add_remedy(caller: Caller, end_us: int) -> None:
     """All or nothing, and only once."""
     random = Random("cases")
     orders = [support.new_order(random) for _ in range(CASES)]
-    cases = list(map(_case, orders, support.OPENINGS * CASES))
+    cases = list(map(_case, orders, support.OPENINGS * CASES, strict=False))
     with workspace_turn(caller.workspace_id):
         if Skill.objects.filter(workspace_id=caller.workspace_id, name=SKILL.name).exists():
             return

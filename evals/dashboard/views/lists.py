@@ -89,7 +89,7 @@ def filter_dialog(request: HttpRequest, caller: Caller, query: DialogQuery) -> H
     window = TraceFilter(agent_name=query.agent_name, days=query.days)
 
     def seen(model: type[TraceRollup] | type[CheckRollup], column: str) -> dict[str, str]:
-        rollups = figures.rollups_in(model, caller.workspace_id, window).exclude(**{column: ""})  # type: ignore[type-var]
+        rollups = figures.rollups_in(model, caller.workspace_id, window).exclude(**{column: ""})
         return {value: value for value in sorted(rollups.values_list(column, flat=True).distinct()[:MOST_CHOICES])}
 
     options = {

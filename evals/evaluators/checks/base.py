@@ -23,7 +23,7 @@ class NotApplicable(msgspec.Struct, frozen=True):
 
 
 Outcome = Graded | NotApplicable
-CHECKS: dict[str, type["Check"]] = {}
+CHECKS: dict[str, type[Check]] = {}
 
 
 class Check(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):

@@ -109,8 +109,8 @@ class Given:
     def _id_parts(self) -> set[str]:
         runs = set(self._tokens)
         for parts in map(_SEPARATOR.split, filter(_SEPARATOR.search, self._tokens)):
-            pairs = list(map(add, parts, parts[1:]))
-            runs.update(parts, pairs, map(add, pairs, parts[2:]), ["".join(parts)])
+            pairs = list(map(add, parts, parts[1:], strict=False))
+            runs.update(parts, pairs, map(add, pairs, parts[2:], strict=False), ["".join(parts)])
         return runs
 
     @cached_property

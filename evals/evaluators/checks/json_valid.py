@@ -47,7 +47,7 @@ class JsonValid(Check):
             check_depth(value)
         except ValueError as error:
             return _not_json(str(error), answer)
-        except (RecursionError, Invalid):
+        except RecursionError, Invalid:
             return NotApplicable("The answer is nested too deeply to be checked.")
         return (
             Graded.from_bool(True, "The answer is valid JSON.") if self.schema is None else self._against_schema(value)
@@ -82,7 +82,7 @@ def _may_begin_json(text: str) -> bool:
     except json.JSONDecodeError as error:
         # A cut leaves a string, a fence or a word such as `false` unfinished.
         return error.msg.startswith("Unterminated") or error.pos >= len(text) - len("\\ud83d") or text.startswith("```")
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         pass
     return True
 

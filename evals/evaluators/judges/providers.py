@@ -135,14 +135,14 @@ def _ask_anthropic(config: JudgeConfig, model: str, prompt: Prompt, left_out: se
 
 
 @cache
-def _openai_client(config: JudgeConfig, timeout: float) -> "openai.OpenAI":
+def _openai_client(config: JudgeConfig, timeout: float) -> openai.OpenAI:
     import openai
 
     return openai.OpenAI(api_key=config.api_key or NO_KEY, base_url=config.base_url, timeout=timeout, max_retries=0)
 
 
 @cache
-def _anthropic_client(config: JudgeConfig, timeout: float) -> "anthropic.Anthropic":
+def _anthropic_client(config: JudgeConfig, timeout: float) -> anthropic.Anthropic:
     import anthropic
 
     key = config.api_key or NO_KEY

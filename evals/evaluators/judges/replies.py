@@ -66,7 +66,7 @@ def _objects_in(text: str) -> Iterator[dict[str, Any]]:
     while start := _OBJECT_START.search(text, position):
         try:
             found, position = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             position = start.end()
         else:
             if "score" in found or "applies" in found:

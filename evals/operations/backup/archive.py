@@ -37,5 +37,5 @@ def models_by_table(registry: Apps) -> dict[str, type[Model]]:
     return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
 
 
-def fields_by_column(model: type[Model]) -> "dict[str, Field[Any, Any]]":
+def fields_by_column(model: type[Model]) -> dict[str, Field[Any, Any]]:
     return {str(field.column): field for field in model._meta.concrete_fields}

@@ -1,7 +1,7 @@
 """Writes a backup of one moment, while the server goes on working."""
 
 import os
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -44,7 +44,7 @@ def _write_table(archive: ZipFile, model: type[Model], progress: Progress) -> Ta
     # JSON goes as its text, which keeps huge integers, and JSON's null apart from SQL's.
     values = [Cast(f.attname, TextField()) if isinstance(f, JSONField) else f.attname for f in fields.values()]
     rows = model._base_manager.order_by().values_list(*values).iterator(ROWS_IN_A_PART)
-    while part := list(islice(rows, ROWS_IN_A_PART)):
+    for part in batched(rows, ROWS_IN_A_PART, strict=False):
         table.parts.append(f"{model._meta.db_table}/{len(table.parts)}")
         archive.writestr(table.parts[-1], msgspec.msgpack.encode(part))
         table.rows += len(part)

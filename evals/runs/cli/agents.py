@@ -129,7 +129,7 @@ class CommandAgent:
         for process in list(self._running):
             _kill(process)
 
-    def _wait(self, process: "subprocess.Popen[bytes]") -> tuple[bytes, bool]:
+    def _wait(self, process: subprocess.Popen[bytes]) -> tuple[bytes, bool]:
         """Its output, and whether it ended in time."""
         assert process.stdout
         deadline, timer = time.monotonic() + self.timeout, threading.Timer(self.timeout, _kill, [process])
@@ -166,7 +166,7 @@ def _at(value: Any, path: str) -> Any:
     try:
         for step in path.split("."):
             value = value[int(step)] if isinstance(value, list) else value[step]
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise Invalid(f"The reply is not JSON with the field {path}.") from None
     return value
 
@@ -184,6 +184,6 @@ def _timed_out(seconds: float) -> RawReply:
     return RawReply("", "timeout", f"No whole reply came within {seconds:g} s.")
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)

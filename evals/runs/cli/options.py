@@ -3,12 +3,9 @@
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from fractions import Fraction
-from typing import TypeVar
-
-N = TypeVar("N", int, float)
 
 
-def between(least: N, most: N) -> Callable[[str], N]:
+def between[N: (int, float)](least: N, most: N) -> Callable[[str], N]:
     def number(text: str) -> N:
         value = type(least)(text)
         if not least <= value <= most:

@@ -96,7 +96,7 @@ class Runner:
                 return run
             time.sleep(POLL_SECONDS if now < self.last_end + 10 else 1)
 
-    def _batches(self, done: "queue.SimpleQueue[Future[Attempt]]", count: int) -> Iterator[list[msgspec.Raw]]:
+    def _batches(self, done: queue.SimpleQueue[Future[Attempt]], count: int) -> Iterator[list[msgspec.Raw]]:
         while count:
             batch: list[msgspec.Raw] = []
             size, deadline = 0, None

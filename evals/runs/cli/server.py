@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 import msgspec
@@ -10,7 +10,6 @@ import msgspec
 from decimal_web.addresses import DEFAULT_URL
 from decimal_web.errors import Refusal
 
-T = TypeVar("T")
 RETRY_STATUSES = (429, 502, 503, 504)
 RETRY_PAUSES = (0.5, 1.0, 2.0, 4.0)
 
@@ -26,10 +25,10 @@ class Server:
         self._http = httpx.Client(headers=headers, timeout=httpx.Timeout(120, connect=10))
         self._has_answered = False
 
-    def get(self, path: str, shape: type[T], **query: Any) -> T:
+    def get[T](self, path: str, shape: type[T], **query: Any) -> T:
         return self.call("GET", path, None, shape, {name: value for name, value in query.items() if value is not None})
 
-    def call(self, method: str, path: str, body: Any, shape: type[T], query: dict[str, Any] | None = None) -> T:
+    def call[T](self, method: str, path: str, body: Any, shape: type[T], query: dict[str, Any] | None = None) -> T:
         """Tries again if a server that has answered before is busy or restarting. A first call fails at once."""
         content = None if body is None else msgspec.json.encode(body)
         for pause in (*RETRY_PAUSES * self._has_answered, None):
@@ -46,7 +45,7 @@ class Server:
                 time.sleep(pause)
         raise Refusal(problem)
 
-    def _read(self, reply: httpx.Response, shape: type[T]) -> T:
+    def _read[T](self, reply: httpx.Response, shape: type[T]) -> T:
         try:
             if not reply.is_success:
                 raise Refusal(f"The server refused: {msgspec.json.decode(reply.content, type=_Error).detail}")

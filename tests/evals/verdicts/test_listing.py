@@ -194,6 +194,15 @@ def test_a_new_sqlite_database_plans_as_a_large_one(workspace, wanted, index):
     assert index in chosen.in_order(traces, None, older=True)[:50].explain()
 
 
+def test_unusual_traces_of_scattered_days_and_agents_are_read_from_their_own_index(api, workspace):
+    if on_postgres():
+        pytest.skip("PostgreSQL gathers its own statistics.")
+    for days in (1, 5, 9):
+        send(api, agent_name=f"agent {days}", age=timedelta(days=days), status="error")
+    (traces,) = plan.Plan(workspace.id, TraceFilter(status="error")).parts(50, None, older=True)
+    assert traces.values("id").explain().count("INDEX trace_unusual") == 3
+
+
 def test_stats(api):
     assert api.get("traces/eval/stats").json()["pass_rate"] is None
     for scores in ({"a": 1}, {"a": 1}, {"a": 0.45}, {"a": 0}, {}):

@@ -169,7 +169,7 @@ def _from_words(written: str, order: DateOrder | None) -> int:
         )
         if moment == other:
             return to_us(moment)
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         pass
     raise ValueError("is not a date, such as 2027-01-31 14:05, with an offset such as +01:00 unless it is in UTC")
 

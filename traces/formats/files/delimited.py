@@ -43,7 +43,7 @@ class _Lines:
         self.taken: list[str] = []
         self.size = 0
 
-    def __iter__(self) -> "_Lines":
+    def __iter__(self) -> _Lines:
         return self
 
     def __next__(self) -> str:

@@ -53,7 +53,7 @@ class Entry(NamedTuple):
     problem: str = ""
 
 
-def entries_of_file(file: IO[bytes], options: ReadOptions) -> "Entries":
+def entries_of_file(file: IO[bytes], options: ReadOptions) -> Entries:
     if not workbook.is_workbook(file) and json_values.is_json(file, options.encoding):
         return Entries(_unwrapped(json_values.read_values(file, options.encoding)), options)
     table = read_table(file, TEXT_KEYS.union(map(column_key, options.mapping)), options.encoding)
@@ -114,7 +114,7 @@ class Entries:
                 self._names.setdefault(key, name[:200])
         return Row(item.line, cells)
 
-    def _read(self, item: Row | Value, identities: "_Identities") -> Content:
+    def _read(self, item: Row | Value, identities: _Identities) -> Content:
         if item.problem:
             raise Invalid(item.problem)
         if row := self._as_row(item):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from decimal_web.clock import SECOND
 from decimal_web.errors import Invalid
@@ -15,7 +15,6 @@ from traces.formats.sdk import read_sent_score
 from traces.formats.values import check_trace_limits, hex_id, json_or_text, not_a_score, read_name
 from traces.record import DEFAULT_ENVIRONMENT, LlmCall, SentScore, Trace
 
-T = TypeVar("T")
 SOURCE = "import"
 _NO_NAME = ("-", "n/a", "#n/a", "nan", "none", "null")  # But NA can be a region.
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
@@ -94,7 +93,7 @@ class RowReader:
         text = self._text(row, field)
         return read_name("" if text.lower() in _NO_NAME else text, field)
 
-    def _cell(self, row: dict[str, str], field: Field, read: Callable[[str], T]) -> T | None:
+    def _cell[T](self, row: dict[str, str], field: Field, read: Callable[[str], T]) -> T | None:
         text = self._text(row, field)
         try:
             return None if not text or cells.is_blank(text) else read(text)

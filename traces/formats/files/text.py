@@ -20,7 +20,7 @@ def text_of(file: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     file.seek(0)
     try:
         text = io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise Invalid(f"There is no text encoding named {shorten(encoding, 50)}. Try cp1252 or utf-16.") from None
     try:
         yield text

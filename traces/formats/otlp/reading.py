@@ -1,6 +1,6 @@
 """What a convention makes of one span."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -11,8 +11,6 @@ CHAIN = "chain"  # A step or a workflow that a framework names, and that is none
 GUARDRAIL = "guardrail"  # It judges the run, so nothing inside it is the question or the answer.
 EMBEDDING = "embedding"
 OTHER = "other"
-
-S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Reading(msgspec.Struct, gc=False):
@@ -38,7 +36,7 @@ class Reading(msgspec.Struct, gc=False):
     capture_hint: str = ""
 
 
-def fill_gaps(target: S, source: S) -> S:
+def fill_gaps[S: msgspec.Struct](target: S, source: S) -> S:
     for name in target.__struct_fields__:
         own = getattr(target, name)
         if own is None or own is False or own == "" or own == []:

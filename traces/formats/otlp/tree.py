@@ -20,8 +20,8 @@ class Node:
     span: Span
     reading: Reading
     kind: str
-    parent: "Node | None" = None
-    owner: "Node | None" = None  # The nearest agent, model or tool span around it.
+    parent: Node | None = None
+    owner: Node | None = None  # The nearest agent, model or tool span around it.
     is_aside: bool = False  # Inside a tool or a guardrail, and so not the conversation with the user.
 
     @property
@@ -32,14 +32,14 @@ class Node:
     def end_us(self) -> int:
         return self.span.end_us or 0
 
-    def lineage(self) -> list["Node"]:
+    def lineage(self) -> list[Node]:
         """From the outermost span that is known down to this one."""
         line = [self]
         while parent := line[-1].parent:
             line.append(parent)
         return line[::-1]
 
-    def overlaps(self, other: "Node") -> bool:
+    def overlaps(self, other: Node) -> bool:
         return (self.span.start_us or 0) < other.end_us and (other.span.start_us or 0) < self.end_us
 
 

@@ -18,11 +18,11 @@ class Wire(msgspec.Struct, rename="camel", gc=False):
 
 class KeyValue(Wire):
     key: str = ""
-    value: "AnyValue | None" = None
+    value: AnyValue | None = None
 
 
 class ValueList(Wire):
-    values: "list[AnyValue]" = []
+    values: list[AnyValue] = []
 
 
 class KeyValueList(Wire):

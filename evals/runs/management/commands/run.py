@@ -75,7 +75,7 @@ class Command(commands.Command):
                 runner.run_cases(planned, advance)
             with commands.progress_bar("Waiting for spans and scores", len(planned)) as advance:
                 runner.wait(span_wait, options["wait"], advance)
-        except (KeyboardInterrupt, Refusal):
+        except KeyboardInterrupt, Refusal:
             with suppress(Refusal):
                 server.call("PATCH", f"runs/{run.id}", shapes.RunChange(state="stopped"), shapes.RunDetail)
             raise
