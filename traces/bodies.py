@@ -9,9 +9,11 @@ from traces.models import Body
 
 FORMAT = 1  # `record.encoded`, compressed with zstd
 
+_compressor = zstd.ZstdCompressor(level=1)  # Costly to make. Threads can share it, as each call is a whole frame.
+
 
 def compress(data: bytes) -> bytes:
-    return zstd.compress(data, level=1)
+    return _compressor.compress(data, _compressor.FLUSH_FRAME)
 
 
 def decompress(data: bytes | memoryview) -> bytes:
