@@ -24,6 +24,8 @@ from traces.search.base import times_beyond
 MOST_COUNTED = 10_000
 RARE_SHARE = 0.02
 EVERY_TRACE = Condition(Q(), ("traces",))
+# Each has an index of just its traces, in order of time.
+INDEXED = (TraceFilter(marked="failure"), TraceFilter(marked="disputed"), TraceFilter(verdict="review"))
 
 
 class Plan:
@@ -82,7 +84,7 @@ class Plan:
         return (search.among(traces, times_beyond(times, after, older=older)) for traces, times in parts)
 
     def _stretches(self, wanted: int, after: Position | None, *, older: bool) -> Iterable[Stretch]:
-        if self._guide is None:
+        if self._guide is None or self._wanted.but(days=0, since=None, until=None) in INDEXED:
             return [Stretch(self._wanted.time_range(), self._owner)]
         size = figures.bucket_size(self._wanted) or DAY
         rollups = matches_in(self._rollups(self._guide), self._guide)

@@ -182,6 +182,9 @@ def test_a_bad_parameter_is_named(api, query):
     ("wanted", "index"),
     [
         ({}, "trace_by_time"),
+        ({"marked": "failure"}, "trace_failures"),
+        ({"marked": "disputed", "days": 30}, "trace_disputed"),
+        ({"verdict": "review"}, "trace_review"),
         ({"session_id": "a"}, "trace_by_session"),
         ({"manifest_id": "a" * 32}, "trace_by_manifest"),
     ],
